@@ -1,0 +1,1 @@
+"""Syntax to a checked model and its analyses."""

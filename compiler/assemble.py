@@ -1,0 +1,132 @@
+"""The checks that every model passes, whichever format it came from."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from gbnc.compiler.reporter import Reporter, declared_twice
+from gbnc.grammar.diagnostics import Mistake, unknown
+from gbnc.grammar.source import Span
+from gbnc.runtime.arrays import Floats
+from gbnc.runtime.findings import Finding
+from gbnc.runtime.graph import ancestry
+from gbnc.runtime.model import Arc, DiscreteNode, Model, Node
+from gbnc.runtime.spelling import spell, spell_arc
+
+SILENT_ROUNDING = 1e-6
+TOLERATED_ROUNDING = 0.02
+
+
+@dataclass
+class Draft:
+    """A model while it is being read, with the place of each part."""
+
+    reporter: Reporter
+    title: str | None = None
+    nodes: dict[str, Node] = field(default_factory=dict)
+    scenarios: dict[str, tuple[Finding, ...]] = field(default_factory=dict)
+    # Every declared node has a place, also one that a mistake keeps out of `nodes`.
+    places: dict[str, Span] = field(default_factory=dict)
+    # Arcs listed here come first, in this order; the rest take their child's place.
+    arc_places: dict[Arc, Span] = field(default_factory=dict)
+
+    def declare(self, name: str, span: Span) -> None:
+        if name in self.places:
+            raise declared_twice(f"node `{spell(name)}`", span, self.places[name])
+        self.places[name] = span
+
+    def place_of(self, arc: Arc) -> Span:
+        return self.arc_places.get(arc) or self.places[arc[1]]
+
+    def finish(self) -> Model:
+        """The model, which is whole only if the reporter holds no errors."""
+        nodes = {name: self.nodes[name] for name in self.places if name in self.nodes}
+        parents: dict[str, list[str]] = {name: [] for name in self.places}
+        implied = ((parent, node.name) for node in nodes.values() for parent in node.parents)
+        arcs = tuple(dict.fromkeys((*self.arc_places, *implied)))
+        for parent, child in arcs:
+            if parent in parents:
+                parents[child].append(parent)
+            else:
+                span = self.place_of((parent, child))
+                self.reporter.add(unknown_node(parent, span, self.places).diagnostic)
+        for node in nodes.values():
+            if isinstance(node, DiscreteNode):
+                with self.reporter:
+                    self._check_table(node)
+        order, cycles = ancestry(parents, parents.__getitem__)
+        for cycle in cycles:
+            self.reporter.add(self._cycle(cycle, arcs).diagnostic)
+        return Model(self.title, nodes, arcs, tuple(order), self.scenarios)
+
+    def _check_table(self, node: DiscreteNode) -> None:
+        sizes = [len(node.states)]
+        for name in node.parents:
+            parent = self.nodes.get(name)
+            if isinstance(parent, DiscreteNode):
+                sizes.append(len(parent.states))
+            elif parent is not None:
+                raise gaussian_parent(name, node.name, self.place_of((name, node.name)))
+        require_table(self.reporter, node.name, sizes, self.places[node.name])
+
+    def _cycle(self, cycle: list[str], arcs: Sequence[Arc]) -> Mistake:
+        steps = set(pairwise(cycle))
+        *earlier, last = (arc for arc in arcs if arc in steps)
+        return Mistake(
+            "cycle",
+            f"the arcs form a cycle: {' -> '.join(map(spell, cycle))}",
+            self.place_of(last),
+            "no node can be its own ancestor; remove or reverse one of these arcs",
+            [(self.place_of(arc), spell_arc(arc)) for arc in earlier[:6]],
+        )
+
+
+def require_table(reporter: Reporter, node: str, sizes: Sequence[int], span: Span) -> None:
+    """Refuse a table with these axes before anything allocates it."""
+    # An axis of one state counts as two, which keeps the axes within what an array can have.
+    cells = math.prod(max(size, 2) for size in sizes)
+    reporter.require("table_cells", cells, f"the table of `{spell(node)}`", span)
+
+
+def unknown_node(name: str, span: Span, known: Mapping[str, object]) -> Mistake:
+    message = f"there is no node `{spell(name)}`"
+    return unknown("unknown-node", message, span, name, known, "declare it as a node", spell)
+
+
+def gaussian_parent(parent: str, child: str, span: Span) -> Mistake:
+    return Mistake(
+        "gaussian-parent",
+        f"the discrete node `{spell(child)}` cannot have the Gaussian parent `{spell(parent)}`",
+        span,
+        f"put `{spell(parent)}` on a scale, or make `{spell(child)}` Gaussian",
+    )
+
+
+def normalised(rows: Floats, reporter: Reporter, place: Callable[[int], Span]) -> Floats:
+    """Probabilities rescaled to sum to 1 along the last axis. `place` locates the nth row."""
+    with np.errstate(all="ignore"):
+        totals = rows.sum(axis=-1, keepdims=True)
+    gaps = np.abs(totals - 1).ravel()
+    if not (rows.min() >= 0 and gaps.max() <= SILENT_ROUNDING * 1.001):
+        invalid = ~(np.isfinite(rows) & (rows >= 0)).all(axis=-1).ravel()
+        if invalid.any():
+            raise Mistake(
+                "bad-probability",
+                "a probability must be a number from 0 to 1",
+                place(int(invalid.argmax())),
+                "give each state a probability from 0 to 1, so that they sum to 1",
+            )
+        worst = int(gaps.argmax())
+        total = float(totals.flat[worst])
+        message = f"these probabilities sum to {total:.7g}, not 1"
+        if gaps[worst] > TOLERATED_ROUNDING * (1 + 1e-9):
+            percent = abs(total - 100) <= 100 * TOLERATED_ROUNDING
+            advice = "write percentages with a sign: `25%`" if percent else "make them sum to 1"
+            raise Mistake("probability-sum", message, place(worst), advice)
+        advice = "they were rescaled; give more digits, or fractions such as `1/3`"
+        reporter.warn("probability-rescaled", message, place(worst), advice)
+    # Rows that miss 1 only by a float's rounding stay as typed, so that they print as typed.
+    return np.where(np.abs(totals - 1) < 1e-15, rows, rows / totals)

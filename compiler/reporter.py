@@ -1,0 +1,65 @@
+"""Collects diagnostics, so that one run reports every independent mistake."""
+
+from collections.abc import Iterable
+from types import TracebackType
+
+from gbnc.grammar.diagnostics import Diagnostic, Mistake
+from gbnc.grammar.source import Span
+from gbnc.runtime.errors import RunError
+from gbnc.runtime.limits import LimitName, Limits
+
+
+class AlreadyReported(Exception):
+    """Abandons something that depends on an earlier mistake, without a second message."""
+
+
+class Reporter:
+    """`with reporter:` records a Mistake raised in the block, and carries on after it."""
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self.diagnostics: list[Diagnostic] = []
+        self.errors = 0
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> bool:
+        if isinstance(error, Mistake):
+            self.add(error.diagnostic)
+        return isinstance(error, Mistake | AlreadyReported)
+
+    def add(self, diagnostic: Diagnostic) -> None:
+        self.diagnostics.append(diagnostic)
+        self.errors += diagnostic.severity == "error"
+
+    def warn(self, code: str, message: str, span: Span, help: str) -> None:
+        self.add(Diagnostic(code, message, span, help, severity="warning"))
+
+    def require(self, name: LimitName, needed: int, what: str, span: Span) -> None:
+        try:
+            self.limits.require(name, needed, what)
+        except RunError as error:
+            raise placed(error, span) from None
+
+
+def placed(error: RunError, span: Span) -> Mistake:
+    return Mistake(error.code, error.message, span, error.help)
+
+
+def declared_twice(what: str, span: Span, first: Span) -> Mistake:
+    return Mistake(
+        "duplicate",
+        f"{what} is declared twice",
+        span,
+        "remove or rename one of them",
+        [(first, "first declared here")],
+    )
+
+
+def in_reading_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    unique = list(dict.fromkeys(diagnostics))
+    files = {name: i for i, name in enumerate(dict.fromkeys(d.span.source.name for d in unique))}
+    return sorted(unique, key=lambda d: (files[d.span.source.name], d.span.start))

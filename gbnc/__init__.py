@@ -1,0 +1,1 @@
+"""Bayesian networks that experts write by hand."""

@@ -1,0 +1,1 @@
+"""Reports, drawn from each answer's view."""

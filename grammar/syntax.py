@@ -1,0 +1,203 @@
+"""The typed syntax tree. It says what was written; the compiler decides what it means."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple, TypeAlias
+
+from gbnc.grammar.diagnostics import Diagnostic
+from gbnc.grammar.source import Source, Span
+
+
+class Number(NamedTuple):
+    """`span.text` is the number as typed; `value` has any percent sign applied."""
+
+    span: Span
+    value: float
+
+
+class Name(NamedTuple):
+    """A word or a quoted text, in NFC and with its escapes read."""
+
+    span: Span
+    text: str
+    quoted: bool = False
+
+    @property
+    def keyword(self) -> str:
+        """The keyword that this name could be. A quoted name is never one."""
+        return "" if self.quoted else self.text.lower()
+
+
+class Signed(NamedTuple):
+    span: Span
+    sign: str
+    operand: Expression
+
+
+class Chain(NamedTuple):
+    """Operands joined from left to right by `+ -`, by `* /`, or by one `^`."""
+
+    span: Span
+    operands: tuple[Expression, ...]
+    operators: tuple[str, ...]
+
+
+class Bracketed(NamedTuple):
+    span: Span
+    inner: Expression
+
+
+class Vector(NamedTuple):
+    span: Span
+    items: tuple[Expression, ...]
+
+
+class Call(NamedTuple):
+    """`f(arguments | conditions)`"""
+
+    span: Span
+    function: Name
+    arguments: tuple[Expression, ...]
+    conditions: tuple[Expression, ...] = ()
+
+
+class Wildcard(NamedTuple):
+    span: Span
+
+
+class Row(NamedTuple):
+    span: Span
+    pattern: tuple[Name | Wildcard, ...]  # a state typed as a number is a Name too
+    value: Expression
+
+
+class Table(NamedTuple):
+    """`by(A, B) { rows }`"""
+
+    span: Span
+    head: Call
+    rows: tuple[Row, ...]
+
+
+class Pair(NamedTuple):
+    """Two sides of `->`, `..`, `+-`, `:`, a comparison or an assignment, spelled in ASCII."""
+
+    span: Span
+    left: Expression
+    operator: str
+    right: Expression
+
+
+Expression: TypeAlias = Number | Name | Signed | Chain | Bracketed | Vector | Call | Table | Pair
+
+
+class Attribute(NamedTuple):
+    span: Span
+    name: Name
+    value: Expression
+
+
+class StateList(NamedTuple):
+    span: Span
+    states: tuple[Name, ...]
+    separators: tuple[str, ...]  # each `<` or `,`
+
+
+class ModelStatement(NamedTuple):
+    span: Span
+    title: Name | None
+    attributes: tuple[Attribute, ...]
+
+
+class Include(NamedTuple):
+    span: Span
+    path: Name
+
+
+class Let(NamedTuple):
+    span: Span
+    name: Name
+    value: Expression
+
+
+class StatesStatement(NamedTuple):
+    span: Span
+    ordered: bool  # `scale` rather than `states`
+    name: Name
+    states: StateList
+
+
+class NodeStatement(NamedTuple):
+    """A Gaussian node has neither states nor a distribution."""
+
+    span: Span
+    name: Name
+    states: Name | StateList | None
+    distribution: Expression | None
+    attributes: tuple[Attribute, ...]
+
+
+class ArcStatement(NamedTuple):
+    span: Span
+    parent: Name
+    child: Name
+    attributes: tuple[Attribute, ...]
+
+
+class Scenario(NamedTuple):
+    span: Span
+    name: Name
+    findings: tuple[Expression, ...]
+
+
+class Clause(NamedTuple):
+    span: Span
+    keyword: Name
+    items: tuple[Expression, ...]
+
+
+class Directive(NamedTuple):
+    """Each phrase is a comma-separated list: the subject, an attribute, a flag or a table."""
+
+    span: Span
+    name: Name
+    phrases: tuple[tuple[Expression, ...], ...]
+    clauses: tuple[Clause, ...]
+
+
+class Broken(NamedTuple):
+    """A statement with a syntax error. Its first two words tell what it meant to declare."""
+
+    span: Span
+    keyword: str
+    name: Name | None
+
+
+Statement: TypeAlias = (
+    ModelStatement
+    | Include
+    | Let
+    | StatesStatement
+    | NodeStatement
+    | ArcStatement
+    | Scenario
+    | Directive
+    | Broken
+)
+
+
+class File(NamedTuple):
+    source: Source
+    statements: tuple[Statement, ...]
+    comments: tuple[Span, ...]  # each from its `#` to the end of its line
+    diagnostics: tuple[Diagnostic, ...]
+
+
+def names_in(part: object) -> Iterator[Name]:
+    """Every name within a piece of syntax, from left to right."""
+    if isinstance(part, Name):
+        yield part
+    elif isinstance(part, tuple) and not isinstance(part, Span):
+        for child in part:
+            yield from names_in(child)

@@ -1,0 +1,1 @@
+"""Models and the analyses that answer questions about them."""

@@ -1,0 +1,55 @@
+"""Walks over a directed graph, given as each node's parents."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias
+
+Parents: TypeAlias = Callable[[str], Sequence[str]]
+
+
+def ancestry(names: Iterable[str], parents: Parents) -> tuple[list[str], list[list[str]]]:
+    """The nodes and their ancestors, parents first and otherwise as given; and any cycles.
+
+    A cycle is a path along the arcs that ends where it starts. No two of them share a node.
+    """
+    order: list[str] = []
+    cycles: list[list[str]] = []
+    finished: dict[str, bool] = {}
+    in_cycle: set[str] = set()
+    for name in names:
+        if name in finished:
+            continue
+        finished[name] = False
+        path, pending = [name], [iter(parents(name))]
+        while path:
+            for parent in pending[-1]:
+                if parent not in finished:
+                    finished[parent] = False
+                    path.append(parent)
+                    pending.append(iter(parents(parent)))
+                    break
+                if not finished[parent] and in_cycle.isdisjoint((parent, path[-1])):
+                    cycle = path[path.index(parent) :]
+                    if in_cycle.isdisjoint(cycle):
+                        in_cycle.update(cycle)
+                        cycles.append([parent, *reversed(cycle)])
+            else:
+                pending.pop()
+                finished[path[-1]] = True
+                order.append(path.pop())
+    return order, cycles
+
+
+def connected_groups(links: Iterable[Sequence[str]]) -> dict[str, str]:
+    """For each name, one that stands for all that it is joined to. A link joins its names."""
+    leader: dict[str, str] = {}
+
+    def find(name: str) -> str:
+        while (above := leader.setdefault(name, name)) != name:
+            leader[name] = leader[above]
+            name = leader[name]
+        return name
+
+    for link in links:
+        for name in link:
+            leader[find(name)] = find(link[0])
+    return {name: find(name) for name in leader}

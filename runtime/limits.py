@@ -1,0 +1,63 @@
+"""Bounds on the work that one file or question may ask for."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Literal
+
+from gbnc.runtime.errors import RunError
+
+LimitName = Literal[
+    "file_size", "nesting", "table_cells", "memory", "components", "sweep_points", "search"
+]
+
+
+@dataclass(frozen=True)
+class Limits:
+    file_size: int = 100_000_000  # bytes, after unzipping
+    nesting: int = 100  # levels of brackets, operators and includes
+    table_cells: int = 50_000_000  # in one node's table, or one result
+    memory: int = 4_000_000_000  # bytes of arrays in one inference
+    components: int = 1_000_000  # in the mixture of one group of Gaussian nodes
+    sweep_points: int = 100_000
+    search: int = 20_000  # candidates that a search tries before it settles for the best so far
+
+    def require(self, name: LimitName, needed: int, what: str) -> None:
+        """Refuse `what`, such as "the table of Risk", if it needs more than the limit allows."""
+        allowed: int = getattr(self, name)
+        if needed > allowed:
+            raise RunError(
+                "limit",
+                f"{what} needs {_amount(name, needed)}, "
+                f"and the `{name}` limit is {_amount(name, allowed)}",
+                f"{_ADVICE[name]}, or raise the limit with `--limit {name}=N` "
+                f"(in Python, `limits=gbnc.Limits({name}=N)`)",
+            )
+
+
+_UNITS = {
+    "nesting": "levels",
+    "table_cells": "cells",
+    "components": "mixture components",
+    "sweep_points": "points",
+    "search": "candidates",
+}
+
+_ADVICE = {
+    "file_size": "check that this is the right file",
+    "nesting": "name the inner parts with `let`",
+    "table_cells": "use fewer nodes or states at once",
+    "memory": "ask about fewer nodes, or give nodes fewer parents",
+    "components": "give these Gaussian nodes fewer discrete parents, or observe some of them",
+    "sweep_points": "use fewer `steps=` or parameters",
+    "search": "ask for fewer arcs",
+}
+
+
+def _amount(name: LimitName, count: int) -> str:
+    exact = Decimal(int(count))  # products of state counts outgrow a float
+    if name in _UNITS:
+        return f"{exact:,} {_UNITS[name]}" if count < 10**15 else f"{exact:.2e} {_UNITS[name]}"
+    for unit, size in (("TB", 10**12), ("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
+        if count >= size:
+            return f"{exact / size:.4g} {unit}"
+    return f"{count} bytes"

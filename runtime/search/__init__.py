@@ -1,0 +1,1 @@
+"""The best sets of arcs to remove."""

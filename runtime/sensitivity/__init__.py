@@ -1,0 +1,1 @@
+"""Changed networks, and their divergence from the declared one."""

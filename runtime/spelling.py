@@ -1,0 +1,42 @@
+"""Names and numbers as the .gbn language spells them."""
+
+import re
+from collections.abc import Sequence
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_PLAIN_NAME = re.compile(r"[^\W\d]\w*")
+_WHOLE_NUMBER = re.compile(r"0|[1-9][0-9]{0,14}")
+
+
+def quoted(text: str) -> str:
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"')
+    return '"' + _CONTROL.sub(lambda match: f"\\u{{{ord(match[0]):x}}}", escaped) + '"'
+
+
+def spell(name: str) -> str:
+    return name if _PLAIN_NAME.fullmatch(name) else quoted(name)
+
+
+def spell_state(name: str) -> str:
+    return name if _WHOLE_NUMBER.fullmatch(name) else spell(name)
+
+
+def spell_arc(arc: Sequence[str]) -> str:
+    return f"{spell(arc[0])}->{spell(arc[1])}"
+
+
+def spell_number(value: float) -> str:
+    """The shortest text that reads back as exactly this number."""
+    text = repr(float(value) + 0.0).removesuffix(".0")
+    return re.sub(r"e\+?(-?)0*", r"e\1", text)
+
+
+def listing(items: Sequence[str], last: str = "and", most: int = 12) -> str:
+    """`a, b and c`, cut short when long."""
+    if len(items) > most:
+        return f"{', '.join(items[:most])} {last} {len(items) - most:,} more"
+    return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,93 @@
+"""How an answer is shown: plain blocks that every output format knows how to draw."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+
+class Measured(NamedTuple):
+    """A number to show with enough digits to resolve `precision`, such as a mean beside its sd."""
+
+    value: float
+    precision: float
+
+
+Cell: TypeAlias = str | int | float | Measured | None
+
+
+class Column(NamedTuple):
+    title: str
+    # A share is a fraction, shown as a percentage.
+    kind: Literal["text", "number", "probability", "share"] = "text"
+
+
+class Bars(NamedTuple):
+    """A bar for each row, named by the first column. Charts refer to columns by position."""
+
+    value: int
+    beside: int | None = None  # a fainter bar to compare with: the prior, or what was asked
+    full: float | None = None  # the value of a full bar; by default the largest
+
+
+class Curve(NamedTuple):
+    x: int
+    y: int
+
+
+class Density(NamedTuple):
+    """The rows are only there to draw; formats without pictures leave the table out."""
+
+    x: int
+    y: int
+    beside: int | None = None
+
+
+class Shades(NamedTuple):
+    """The columns from `first` on are a grid, darker where the number is larger in size."""
+
+    first: int
+    full: float | None = None
+    across: str = ""  # what the titles of those columns are values of
+
+
+class Ranges(NamedTuple):
+    """A bar from low to high for each row, around a line at `centre`."""
+
+    low: int
+    high: int
+    centre: float
+
+
+Chart: TypeAlias = Bars | Curve | Density | Shades | Ranges
+
+
+class Rows(NamedTuple):
+    """A table. Its rows may be computed as they are read, so slice before you iterate."""
+
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Cell]]
+    title: str = ""
+    chart: Chart | None = None
+
+
+class Fact(NamedTuple):
+    """One named number or word, with an optional remark that helps to judge it."""
+
+    name: str
+    value: Cell
+    remark: str = ""
+
+
+class Note(NamedTuple):
+    """A sentence. Every format shows a warning, CSV too."""
+
+    text: str
+    warning: bool = False
+
+
+class Code(NamedTuple):
+    """Source in the .gbn language, to be copied as it stands."""
+
+    text: str
+
+
+Block: TypeAlias = Rows | Fact | Note | Code

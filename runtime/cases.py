@@ -1,9 +1,14 @@
 """Many cases at once, held as columns of findings."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
 
 from gbnc.runtime.arrays import Floats, Ints
+from gbnc.runtime.findings import Finding, InState, Reading
 
 UNOBSERVED = -1
 
@@ -14,10 +19,14 @@ class Cases(NamedTuple):
     readings: Mapping[str, Floats]  # an exact value per case, or NaN
     carried: Mapping[str, Sequence[str]]  # columns that are not nodes, such as an id
 
+    def take(self, rows: Ints) -> Cases:
+        """The findings of those cases."""
+        states = {name: column[rows] for name, column in self.states.items()}
+        readings = {name: column[rows] for name, column in self.readings.items()}
+        return Cases(len(rows), states, readings, {})
 
-class CaseSource(Protocol):
-    """Checked cases, which can be read any number of times."""
-
-    def __len__(self) -> int: ...
-
-    def chunks(self, size: int) -> Iterator[Cases]: ...
+    def findings(self, row: int) -> list[Finding]:
+        return [
+            *(InState(n, int(c[row])) for n, c in self.states.items() if c[row] != UNOBSERVED),
+            *(Reading(n, float(c[row])) for n, c in self.readings.items() if not np.isnan(c[row])),
+        ]

@@ -21,6 +21,7 @@ class Likelihood(NamedTuple):
 
     node: str
     weights: tuple[float, ...]
+    typed: str = ""  # a range as it was written, for messages
 
 
 Finding: TypeAlias = Reading | InState | Likelihood

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\xa0\u2007\u202f\u2028\u2029\ud800-\udfff]")
 _PLAIN_NAME = re.compile(r"[^\W\d]\w*")
 _WHOLE_NUMBER = re.compile(r"0|[1-9][0-9]{0,14}")
 

@@ -1,0 +1,160 @@
+"""Builds the typed syntax tree while lark parses: one method for each rule of gbn.lark."""
+
+import re
+import unicodedata
+from typing import Any
+
+from lark import Token, Transformer
+
+from gbnc.grammar import syntax
+from gbnc.grammar.source import Span
+
+Parts = list[Any]
+
+_ESCAPE = re.compile(r'\\(["\\])|\\u\{(10[0-9a-fA-F]{4}|[0-9a-fA-F]{1,5})\}')
+_NO_BREAK_SPACES = str.maketrans("\xa0\u2007\u202f", "   ")
+_IN_ASCII = {"→": "->", "±": "+-"}
+
+
+def name_of(token: Token) -> syntax.Name:
+    quoted = token.type == "STRING"
+    text = _unquote(token.value.text) if quoted else str(token)
+    return syntax.Name(token.value, unicodedata.normalize("NFC", text), quoted)
+
+
+def _unquote(typed: str) -> str:
+    """Any other backslash stands for itself, so that a Windows path reads as typed."""
+
+    def unescape(match: re.Match[str]) -> str:
+        if match[1]:
+            return match[1]
+        code = int(match[2], 16)
+        return match[0] if 0xD800 <= code <= 0xDFFF else chr(code)
+
+    return _ESCAPE.sub(unescape, typed[1:-1].translate(_NO_BREAK_SPACES))
+
+
+def _across(first: Token, parts: Parts) -> Span:
+    """From a statement's keyword to the last of its parts."""
+    span: Span = first.value
+    for part in reversed(parts):
+        if part is not None:
+            return span.to(part.span)
+    return span
+
+
+class Builder(Transformer[Token, syntax.Statement]):
+    def model(self, parts: Parts) -> syntax.ModelStatement:
+        keyword, title, *attributes = parts
+        return syntax.ModelStatement(_across(keyword, parts[1:]), title, tuple(attributes))
+
+    def include(self, parts: Parts) -> syntax.Include:
+        keyword, path = parts
+        return syntax.Include(keyword.value.to(path.span), path)
+
+    def let(self, parts: Parts) -> syntax.Let:
+        keyword, name, value = parts
+        return syntax.Let(keyword.value.to(value.span), name, value)
+
+    def states(self, parts: Parts) -> syntax.StatesStatement:
+        keyword, name, states = parts
+        span = keyword.value.to(states.span)
+        return syntax.StatesStatement(span, keyword.type == "SCALE", name, states)
+
+    def gaussian_node(self, parts: Parts) -> syntax.NodeStatement:
+        keyword, name, *attributes = parts
+        span = keyword.value.to(parts[-1].span)
+        return syntax.NodeStatement(span, name, None, None, tuple(attributes))
+
+    def discrete_node(self, parts: Parts) -> syntax.NodeStatement:
+        keyword, name, states, distribution, *attributes = parts
+        span = _across(keyword, parts[1:])
+        return syntax.NodeStatement(span, name, states, distribution, tuple(attributes))
+
+    def arc(self, parts: Parts) -> syntax.ArcStatement:
+        keyword, parent, child, *attributes = parts
+        span = keyword.value.to(parts[-1].span)
+        return syntax.ArcStatement(span, parent, child, tuple(attributes))
+
+    def scenario(self, parts: Parts) -> syntax.Scenario:
+        keyword, name, findings = parts
+        return syntax.Scenario(keyword.value.to(findings[-1].span), name, findings)
+
+    def directive(self, parts: Parts) -> syntax.Directive:
+        word, *rest = parts
+        clauses = tuple(part for part in rest if isinstance(part, syntax.Clause))
+        phrases = tuple(rest[: len(rest) - len(clauses)])
+        span = _across(word, [*(phrase[-1] for phrase in phrases), *clauses])
+        return syntax.Directive(span, name_of(word), phrases, clauses)
+
+    def clause(self, parts: Parts) -> syntax.Clause:
+        keyword, items = parts
+        return syntax.Clause(keyword.value.to(items[-1].span), name_of(keyword), items)
+
+    def attribute(self, parts: Parts) -> syntax.Attribute:
+        word, value = parts
+        return syntax.Attribute(word.value.to(value.span), name_of(word), value)
+
+    def inline_states(self, parts: Parts) -> syntax.StateList:
+        opening, states, closing = parts
+        return syntax.StateList(opening.value.to(closing.value), states.states, states.separators)
+
+    def state_list(self, parts: Parts) -> syntax.StateList:
+        span = parts[0].span.to(parts[-1].span)
+        return syntax.StateList(span, tuple(parts[::2]), tuple(map(str, parts[1::2])))
+
+    def items(self, parts: Parts) -> tuple[syntax.Expression, ...]:
+        return tuple(parts)
+
+    def pair(self, parts: Parts) -> syntax.Pair:
+        left, token, right = parts
+        return syntax.Pair(left.span.to(right.span), left, _IN_ASCII.get(token, str(token)), right)
+
+    def sum(self, parts: Parts) -> syntax.Chain:
+        span = parts[0].span.to(parts[-1].span)
+        return syntax.Chain(span, tuple(parts[::2]), tuple(map(str, parts[1::2])))
+
+    product = power = sum
+
+    def signed(self, parts: Parts) -> syntax.Signed:
+        sign, operand = parts
+        return syntax.Signed(sign.value.to(operand.span), str(sign), operand)
+
+    def number(self, parts: Parts) -> syntax.Number:
+        (token,) = parts
+        if not token.endswith("%"):
+            return syntax.Number(token.value, float(token))
+        # Moving the point rounds once, so 0.7% is the same number as 0.007.
+        digits, _, exponent = token.rstrip(" %").lower().partition("e")
+        whole, _, fraction = digits.zfill(len(digits) + 2).partition(".")
+        moved = f"{whole[:-2]}.{whole[-2:]}{fraction}e{exponent or 0}"
+        return syntax.Number(token.value, float(moved))
+
+    def name(self, parts: Parts) -> syntax.Name:
+        return name_of(parts[0])
+
+    text = numbered_state = name
+
+    def bracketed(self, parts: Parts) -> syntax.Bracketed:
+        opening, inner, closing = parts
+        return syntax.Bracketed(opening.value.to(closing.value), inner)
+
+    def vector(self, parts: Parts) -> syntax.Vector:
+        opening, items, closing = parts
+        return syntax.Vector(opening.value.to(closing.value), items)
+
+    def table(self, parts: Parts) -> syntax.Table:
+        head, *rows, closing = parts
+        return syntax.Table(head.span.to(closing.value), head, tuple(rows))
+
+    def call(self, parts: Parts) -> syntax.Call:
+        word, _, arguments, conditions, closing = parts
+        span = word.value.to(closing.value)
+        return syntax.Call(span, name_of(word), arguments or (), conditions or ())
+
+    def row(self, parts: Parts) -> syntax.Row:
+        *pattern, value = parts
+        return syntax.Row(pattern[0].span.to(value.span), tuple(pattern), value)
+
+    def wildcard(self, parts: Parts) -> syntax.Wildcard:
+        return syntax.Wildcard(parts[0].value)

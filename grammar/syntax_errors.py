@@ -1,0 +1,229 @@
+"""Says in the language's own terms why a statement did not parse."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+
+from lark import Token
+
+from gbnc.grammar.diagnostics import Mistake, closest
+from gbnc.grammar.source import Span
+from gbnc.grammar.tokens import CLAUSES, CLOSERS, DECLARATIONS, NAMES, Phrase
+
+FORMS = {
+    "model": 'model "Title"',
+    "include": 'include "other.gbn"',
+    "let": "let u = 0.025",
+    "scale": "scale Level = Low < Medium < High",
+    "states": "states Sky = sun, cloud, rain",
+    "node": "node X mean=1 sd=2` or `node Skill: Level = [0.2, 0.5, 0.3]",
+    "arc": "arc X->Y coef=2",
+    "scenario": "scenario Rush: Stress=High, Skill=Low",
+}
+
+# What people type out of habit from other languages, and what to write in its place.
+_HABITS = {
+    "**": ("write a power with `^`", "^"),
+    "==": ("write a single `=`", "="),
+    "!=": ("there is no `!=`; use a range such as `>= Medium`, or `LIKELIHOOD(1, 0, 1)`", None),
+    "<-": ("set a value with `=`, and write an arc from parent to child, as `X->Y`", None),
+    "-->": ("write an arc with `->`", "->"),
+    "=>": ("write an arc with `->`, and a comparison with `>=`", None),
+    "+/-": ("write `+-` or `±`", "+-"),
+    "//": ("start a comment with `#`", "#"),
+    "/*": ("start a comment with `#`", None),
+    "~": ("write a Gaussian node as `node Y mean=0 sd=1`, and its parents as `arc X->Y`", None),
+    "&": ("separate findings with commas", ","),
+    "×": ("multiply with `*`", "*"),
+    "·": ("multiply with `*`", "*"),
+    "≤": ("write `<=`", "<="),
+    "≥": ("write `>=`", ">="),
+    "%": ("a percent sign follows a number, and a comment starts with `#`", None),
+    "\\": ("a statement goes on after a comma or inside brackets, with no backslash", None),
+    **dict.fromkeys("'‘’`", ("put names and text in double quotes", None)),
+}
+_HABIT = re.compile("|".join(map(re.escape, _HABITS)))
+_DECIMAL_COMMA = re.compile(r"(?<![\w.])[0-9]+,[0-9]+(?![\w.])")
+_NAME_LIKE = re.compile(r"[^\s,:;=<>()\[\]{}#|]+")
+_BRACKETS = {"CLOSE": ")", "CLOSE_LIST": "]", "CLOSE_ROWS": "}"}
+
+
+def decimal_comma(span: Span) -> Mistake | None:
+    """The mistake, if a number such as `0,5` touches the span."""
+    text = span.source.text
+    for match in _DECIMAL_COMMA.finditer(text, max(span.start - 30, 0), span.end + 30):
+        if match.start() <= span.end and span.start <= match.end():
+            pointed = match[0].replace(",", ".")
+            return Mistake(
+                "decimal-comma",
+                f"`{match[0]}` has a comma, which separates two numbers here",
+                Span(span.source, *match.span()),
+                f"write decimals with a point, as `{pointed}`, and thousands with no separator",
+                replacement=pointed,
+            )
+    return None
+
+
+def explain(phrase: Phrase, at: int, expected: Collection[str]) -> Mistake:
+    """The mistake at the token `at`, which may be one past the last."""
+    tokens = phrase.tokens
+    if at == len(tokens):
+        return _unfinished(phrase, expected)
+    found = tokens[at]
+    return (
+        _misspelt_keyword(tokens)
+        or _habit(found.value)
+        or _unquoted_name(tokens, at)
+        or (decimal_comma(found.value) if found.type in ("_COMMA", "NUMBER") else None)
+        or _stray(found)
+        or _wrong_bracket(tokens, at)
+        or Mistake("syntax", _unexpected(found, expected), found.value, _advice(tokens, at))
+    )
+
+
+def _unfinished(phrase: Phrase, expected: Collection[str]) -> Mistake:
+    last = phrase.tokens[-1]
+    if phrase.unclosed:
+        opening = phrase.unclosed[-1]
+        closing = _BRACKETS[CLOSERS[opening.type]]
+        message = f"this `{opening}` is never closed"
+        return Mistake("unclosed-bracket", message, opening.value, f"add the missing `{closing}`")
+    message = f"expected {_wanted(expected) or 'more'} after `{last.value.text}`"
+    advice = _form(phrase.tokens[0])
+    if last.type == "_COMMA":
+        advice = "remove the comma, or go on with the list"
+    return _misspelt_keyword(phrase.tokens) or Mistake("syntax", message, last.value, advice)
+
+
+def _misspelt_keyword(tokens: list[Token]) -> Mistake | None:
+    first = tokens[0]
+    meant = closest(str(first), DECLARATIONS) if first.type == "WORD" else None
+    if meant is None or len(tokens) < 2 or tokens[1].type not in NAMES:
+        return None
+    message = f"no statement starts with `{first}`"
+    return Mistake("unknown-statement", message, first.value, f"did you mean `{meant}`?", (), meant)
+
+
+def _habit(span: Span) -> Mistake | None:
+    for match in _HABIT.finditer(span.source.text, max(span.start - 2, 0), span.end + 2):
+        if match.start() <= span.start < match.end():
+            advice, replacement = _HABITS[match[0]]
+            place = Span(span.source, *match.span())
+            message = f"`{match[0]}` has no meaning here"
+            return Mistake("syntax", message, place, advice, replacement=replacement)
+    return None
+
+
+def _unquoted_name(tokens: list[Token], at: int) -> Mistake | None:
+    """A name such as `YR.GLASS`, `2nd` or `Very High`."""
+    if at == 0:
+        return None
+    before, found = tokens[at - 1], tokens[at]
+    span: Span = found.value
+    touching = before.value.end == span.start
+    if before.type == "WORD" and touching and (found.type == "STRAY" or found[0] in ".-/"):
+        start = before.value.start
+    elif found.type == "NUMBER" and before.type in ("NODE", "ARC", "_ARROW"):
+        start = span.start
+    elif before.type == "WORD" and found.type == "WORD" and tokens[0].type in ("SCALE", "STATES"):
+        start = before.value.start
+    else:
+        return None
+    rest = _NAME_LIKE.match(span.source.text, span.start)
+    if found.type == "_ARROW" or found in '"“”„' or rest is None:
+        return None
+    name = Span(span.source, start, rest.end() - span.source.text.startswith("->", rest.end() - 1))
+    return Mistake(
+        "unquoted-name",
+        f"`{name.text}` is not a plain name",
+        name,
+        f'a name is letters, digits and `_`; any other goes in double quotes: `"{name.text}"`',
+        replacement=f'"{name.text}"',
+    )
+
+
+def _stray(found: Token) -> Mistake | None:
+    if found.type != "STRAY":
+        return None
+    if found in '"“”„':
+        advice = 'close it with `"` on the same line'
+        return Mistake("unclosed-quote", "this quote is never closed", found.value, advice)
+    if found == "\0":
+        message = "this file is not in the UTF-8 encoding; it may be UTF-16"
+        return Mistake("encoding", message, found.value, "save it as UTF-8")
+    name = unicodedata.name(found, f"U+{ord(found):04X}").lower()
+    shown = f"`{found}` ({name})" if found.isprintable() else f"the character {name}"
+    advice = 'remove it; a unit goes in `unit="…"`, and any other text in double quotes'
+    return Mistake("syntax", f"{shown} has no meaning here", found.value, advice)
+
+
+def _wrong_bracket(tokens: list[Token], at: int) -> Mistake | None:
+    found = tokens[at]
+    if found.type not in _BRACKETS:
+        return None
+    opening = _innermost_bracket(tokens, at)
+    if opening is None:
+        return Mistake("syntax", f"this `{found}` closes nothing", found.value, "remove it")
+    closing = _BRACKETS[CLOSERS[opening.type]]
+    if closing == found:
+        return None
+    message = f"expected `{closing}`, but found `{found}`"
+    related = [(opening.value, "opened here")]
+    return Mistake("unclosed-bracket", message, found.value, f"add the `{closing}`", related)
+
+
+def _innermost_bracket(tokens: list[Token], at: int) -> Token | None:
+    unclosed: list[Token] = []
+    for token in tokens[:at]:
+        if token.type in CLOSERS:
+            unclosed.append(token)
+        elif token.type in _BRACKETS:
+            unclosed.pop()
+    return unclosed[-1] if unclosed else None
+
+
+def _unexpected(found: Token, expected: Collection[str]) -> str:
+    shown = f"`{found.value.text}`" if found.value.text else "the end of the line"
+    wanted = _wanted(expected)
+    return f"expected {wanted}, but found {shown}" if wanted else f"did not expect {shown} here"
+
+
+def _wanted(expected: Collection[str]) -> str | None:
+    """What must come next, where one thing must."""
+    kinds = set(expected)
+    if "NODE" in kinds:
+        return "a statement"
+    if "SIGN" in kinds and "OPEN_LIST" in kinds and "$END" not in kinds:
+        return "a value"
+    if kinds <= {*NAMES, "NUMBER", "STAR", "CLOSE_ROWS"}:
+        return "a name" if "WORD" in kinds else "text in double quotes"
+    single = {"_EQUALS": "`=`", "_ARROW": "`->`", "_COLON": "`:`"}
+    return single.get(kinds.pop()) if len(kinds) == 1 else None
+
+
+def _advice(tokens: list[Token], at: int) -> str:
+    found = tokens[at]
+    opening = _innermost_bracket(tokens, at)
+    if opening is not None and opening.type == "_OPEN_ROWS":
+        return "write each row as `state, state: value`, and end it with a new line or `;`"
+    if found.type == "_ROW_END":
+        return "put each statement on a line of its own, with no `;`"
+    if found.type == "_COMMA" and opening is None and tokens[0].type in ("NODE", "ARC", "MODEL"):
+        return "separate attributes with spaces, not commas"
+    if found.type == "_COMMA" and opening is not None and opening.type == "OPEN":
+        return "write probabilities in square brackets, as `[0.2, 0.8]`, with one comma between"
+    if found.type in (*NAMES, "NUMBER") and at and tokens[at - 1].type in (*NAMES, "NUMBER", "CLOSE"):
+        meant = closest(str(found), CLAUSES) if tokens[0].type == "WORD" else None
+        if meant and opening is None:
+            return f"did you mean `{meant}`?"
+        if opening is not None or any(token.type == "CLAUSE" for token in tokens[:at]):
+            return "put a comma or an operator before it; a name with spaces needs double quotes"
+    return _form(tokens[0])
+
+
+def _form(first: Token) -> str:
+    if first.lower() in FORMS:
+        return f"write it as `{FORMS[first.lower()]}`"
+    if first.type == "WORD":
+        return "a directive reads like `query X, P(X > 3) given Y=2`, and a node like `node X …`"
+    return "start the line with a keyword; a statement goes on only after a comma or in brackets"

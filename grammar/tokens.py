@@ -1,0 +1,112 @@
+"""Cuts a stream of tokens into statements, and marks the keywords in each."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from lark import Token
+
+from gbnc.grammar.source import Source, Span
+
+DECLARATIONS = ("model", "include", "let", "scale", "states", "node", "arc", "scenario")
+CLAUSES = ("given", "do", "on", "expect")
+CLOSERS = {"OPEN": "CLOSE", "OPEN_LIST": "CLOSE_LIST", "_OPEN_ROWS": "CLOSE_ROWS"}
+NAMES = ("WORD", "STRING")
+
+_CLOSER_TYPES = frozenset(CLOSERS.values())
+_OPERAND_ENDS = frozenset({*NAMES, "NUMBER", *_CLOSER_TYPES})
+_OPERAND_STARTS = frozenset({*NAMES, "NUMBER", "SIGN", "OPEN"})
+
+
+@dataclass(slots=True)
+class Phrase:
+    """The tokens of one statement. Each token's `value` is its Span."""
+
+    tokens: list[Token] = field(default_factory=list)
+    unclosed: list[Token] = field(default_factory=list)
+
+
+def statements(source: Source, tokens: Iterable[Token], comments: list[Span]) -> Iterator[Phrase]:
+    """The statements of a source. Its comments are set aside in `comments`."""
+    current = Phrase()
+    for line in _lines(source, tokens, comments):
+        if current.tokens and _starts_a_statement(line, current):
+            yield _mark_keywords(current)
+            current = Phrase()
+        _continue(current, line)
+        if not current.unclosed and line[-1].type != "_COMMA":
+            yield _mark_keywords(current)
+            current = Phrase()
+    if current.tokens:
+        yield _mark_keywords(current)
+
+
+def _lines(source: Source, tokens: Iterable[Token], comments: list[Span]) -> Iterator[list[Token]]:
+    line: list[Token] = []
+    for token in tokens:
+        if token.type == "NEWLINE":
+            if line:
+                yield line
+                line = []
+            continue
+        token.value = Span(source, token.start_pos or 0, token.end_pos or 0)
+        if token.type == "COMMENT":
+            comments.append(token.value)
+        else:
+            line.append(token)
+    if line:
+        yield line
+
+
+def _starts_a_statement(line: list[Token], unfinished: Phrase) -> bool:
+    """Whether a bracket or comma was left dangling: no list has two names side by side."""
+    if len(line) < 2 or line[0].type != "WORD" or line[1].type not in NAMES:
+        return False
+    if line[0].lower() in DECLARATIONS:
+        return line[1].lower() not in CLAUSES
+    span: Span = line[0].value
+    return bool(unfinished.unclosed) and span.source.text[span.start - 1] in "\r\n"
+
+
+def _continue(phrase: Phrase, line: list[Token]) -> None:
+    tokens, unclosed = phrase.tokens, phrase.unclosed
+    if unclosed and unclosed[-1].type == "_OPEN_ROWS" and tokens[-1].type != "_COMMA":
+        end = tokens[-1].value
+        line = [Token("_ROW_END", Span(end.source, end.end, end.end)), *line]
+    for token in line:
+        kind = token.type
+        if kind in CLOSERS:
+            unclosed.append(token)
+        elif kind in _CLOSER_TYPES and unclosed:
+            unclosed.pop()
+            if tokens[-1].type in ("_COMMA", "_ROW_END"):
+                tokens.pop()
+        elif kind == "_ROW_END" and unclosed and tokens[-1].type in ("_OPEN_ROWS", "_ROW_END"):
+            continue
+        tokens.append(token)
+
+
+def _mark_keywords(phrase: Phrase) -> Phrase:
+    tokens = phrase.tokens
+    if tokens[0].type != "WORD":
+        return phrase
+    if tokens[0].lower() in DECLARATIONS:
+        tokens[0].type = tokens[0].upper()
+        return phrase
+    for at in range(1, len(tokens)):
+        if tokens[at - 1].type in _OPERAND_ENDS and _opens_a_clause(tokens, at):
+            tokens[at].type = "CLAUSE"
+    return phrase
+
+
+def _opens_a_clause(tokens: list[Token], at: int) -> bool:
+    def is_clause_word(at: int) -> bool:
+        return tokens[at].type == "WORD" and tokens[at].lower() in CLAUSES
+
+    if at > 1:
+        return is_clause_word(at)
+    # Right after the directive's name the word may be a node, as in `query on given X=1`.
+    # Keywords and nodes alternate in a run of such words, and the run ends with a keyword.
+    end = at
+    while end + 1 < len(tokens) and is_clause_word(end) and tokens[end + 1].type in _OPERAND_STARTS:
+        end += 1
+    return (end - at) % 2 == 1

@@ -1,0 +1,223 @@
+"""Exact posteriors in any network.
+
+Each Gaussian group becomes a likelihood over its discrete parents; the discrete engine weighs
+those parents; and the weights turn each group's Gaussians into a mixture.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from gbnc.runtime.arrays import Floats, Ints
+from gbnc.runtime.beliefs import Mixture, Moments, collapse
+from gbnc.runtime.errors import RunError
+from gbnc.runtime.factors import LogFactor, log
+from gbnc.runtime.findings import Finding, InState, Likelihood, Reading
+from gbnc.runtime.gaussian.groups import Group, Readings, Scope, groups
+from gbnc.runtime.gaussian.smoother import Solution, solve
+from gbnc.runtime.network import Network
+from gbnc.runtime.spelling import listing, spell, spell_number, spell_state
+
+_BATCH_CELLS = 4_000_000
+_DECISIVE_NATS = 2000.0
+_MOST_FINDINGS_TO_SIFT = 300
+
+
+@dataclass
+class Evidence:
+    """Findings for one case or many. A single value holds for every case."""
+
+    states: dict[str, int | Ints] = field(default_factory=dict)
+    likelihoods: list[LogFactor] = field(default_factory=list)
+    readings: list[Readings] = field(default_factory=list)
+    cases: int = 1
+
+    def add(self, network: Network, findings: Iterable[Finding]) -> Evidence:
+        for finding in findings:
+            name = finding.node
+            if isinstance(finding, Reading):
+                self.readings.append(Readings(name, np.array([finding.value]), finding.sd))
+            elif isinstance(finding, Likelihood):
+                self.likelihoods.append(LogFactor((name,), log(np.array(finding.weights))[:, None]))
+            elif name not in self.states:
+                self.states[name] = finding.state
+            else:
+                again = log(np.eye(network.size(name))[:, [finding.state]])
+                self.likelihoods.append(LogFactor((name,), again))
+        return self
+
+
+class Posterior(NamedTuple):
+    log_evidence: Floats  # (cases,), and -inf where the findings are impossible
+    # How many readings had no freedom left. Densities compare only where these are equal.
+    pinned: Floats
+    tables: dict[Scope, Floats]  # of each discrete scope, with a last axis for the cases
+    mixtures: dict[Scope, Mixture]  # of each scope that has a Gaussian node
+
+
+def infer(
+    network: Network, scopes: Sequence[Scope], evidence: Evidence | None = None, logs: bool = False
+) -> Posterior:
+    """The joint posterior of each scope. With `logs`, tables and weights are logarithms."""
+    evidence = evidence or Evidence()
+    cases = evidence.cases
+    discrete_scopes, parts = _split(network, scopes, evidence)
+    solutions = [_solve(group, evidence) for group in parts]
+    likelihoods, penalty = _likelihoods(parts, solutions, cases)
+
+    log_evidence = np.zeros(cases)
+    beliefs = [np.full(cases, 0.0 if logs else 1.0)] * (len(discrete_scopes) + len(parts))
+    if network.discrete:
+        log_evidence, beliefs = network.engine.infer(
+            [*discrete_scopes, *(group.discrete for group in parts)] if parts else discrete_scopes,
+            evidence.states,
+            [*evidence.likelihoods, *(factor for factor in likelihoods if factor.scope)],
+            cases,
+            logs,
+        )
+    log_evidence = sum((factor.logs for factor in likelihoods if not factor.scope), log_evidence)
+
+    pinned, mixtures = np.zeros(cases), {}
+    for group, solution, belief in zip(parts, solutions, beliefs[len(discrete_scopes) :], strict=True):
+        weights = belief.reshape(-1, cases)
+        mixtures |= _mixtures(group, solution, weights)
+        if solution.redundant.any():
+            counts = solution.redundant.sum(axis=1).repeat(len(weights) // len(solution.redundant))
+            expected = counts @ (np.exp(weights) if logs else weights)
+            pinned += expected
+            log_evidence = log_evidence + penalty * np.round(counts.max() - expected)
+    tables = dict(zip(discrete_scopes, beliefs, strict=False))
+    return Posterior(log_evidence, np.round(pinned), tables, mixtures)
+
+
+def batch_size(network: Network, scopes: Sequence[Scope], evidence: Evidence) -> int:
+    """How many cases like these to infer at once."""
+    discrete_scopes, parts = _split(network, scopes, evidence)
+    cells = sum(math.prod(map(network.size, scope)) for scope in discrete_scopes)
+    cells += sum(math.prod(group.shape) * len(group.equations) for group in parts)
+    return max(1, _BATCH_CELLS // max(cells, 1))
+
+
+def _split(
+    network: Network, scopes: Sequence[Scope], evidence: Evidence
+) -> tuple[Sequence[Scope], list[Group]]:
+    discrete = network.discrete
+    mixed = [scope for scope in scopes if not discrete.issuperset(scope)]
+    if not mixed and not evidence.readings:
+        return scopes, []
+    known = {name: state for name, state in evidence.states.items() if isinstance(state, int)}
+    observed = [reading.node for reading in evidence.readings]
+    return [s for s in scopes if discrete.issuperset(s)], groups(network, mixed, observed, known)
+
+
+def _solve(group: Group, evidence: Evidence) -> Solution:
+    try:
+        with np.errstate(over="raise", invalid="raise"):
+            system, seen, members = group.system(evidence.readings, evidence.cases)
+            solution = solve(system, seen, members, group.network.limits)
+            if solution.groups:  # einsum and LAPACK overflow without a signal
+                roots = np.concatenate([normal.root for normal in solution.groups], axis=None)
+                np.subtract(roots * roots, roots * roots)
+    except FloatingPointError:
+        raise RunError(
+            "overflow",
+            "a variance or mean in this network is too large for a number",
+            "look for large coefficients along a long path, or use larger units",
+        ) from None
+    return solution
+
+
+def _likelihoods(
+    parts: Sequence[Group], solutions: Sequence[Solution], cases: int
+) -> tuple[list[LogFactor], Floats]:
+    """Each observed group's likelihood, and the penalty per reading that is not pinned.
+
+    A component that puts a point mass on a reading beats any that merely has a density there.
+    A penalty larger than all densities' differences says so in terms that the engine knows.
+    """
+    observed = [(g, s) for g, s in zip(parts, solutions, strict=True) if s.redundant.size]
+    penalty = np.full(cases, _DECISIVE_NATS)
+    shortfalls = []
+    for _, solution in observed:
+        counts = solution.redundant.sum(axis=1)
+        shortfalls.append((counts.max() - counts)[:, None, None])
+    densities = [s.log_density.reshape(len(s.log_density), -1, cases) for _, s in observed]
+    if any(shortfall.any() for shortfall in shortfalls):
+        for density in densities:
+            penalty += 2 * np.abs(density).max(axis=(0, 1), where=density > -np.inf, initial=0.0)
+    factors = [
+        LogFactor(group.discrete, (density - penalty * shortfall).reshape(*group.shape, cases))
+        for (group, _), density, shortfall in zip(observed, densities, shortfalls, strict=True)
+    ]
+    return factors, penalty
+
+
+def _mixtures(group: Group, solution: Solution, weights: Floats) -> dict[Scope, Mixture]:
+    discrete, shape, cases = group.discrete, group.shape, weights.shape[1]
+    mixtures = {}
+    for scope, (mean, roots) in zip(group.scopes, solution.groups, strict=True):
+        names = scope
+        if discrete:
+            names = tuple(name for name in scope if name not in discrete)
+            mean = mean.reshape(len(mean), len(names), -1, cases).swapaxes(1, 2)
+            mean = mean.reshape(-1, len(names), cases)
+        mixtures[scope] = Mixture(names, discrete, shape, weights, mean, roots)
+    return mixtures
+
+
+def posterior(
+    network: Network, scopes: Sequence[Scope], findings: Sequence[Finding], logs: bool = False
+) -> Posterior:
+    """`infer` for one case, whose findings must be possible."""
+    result = infer(network, scopes, Evidence().add(network, findings), logs)
+    if result.log_evidence[0] == -np.inf:
+        raise impossible(network, findings)
+    return result
+
+
+def moments(
+    network: Network, scopes: Sequence[Scope], findings: Sequence[Finding] = ()
+) -> list[Moments]:
+    """Each scope's Gaussian nodes given its discrete ones, all from one inference."""
+    result, found = posterior(network, scopes, findings), []
+    for scope in scopes:
+        if scope in result.mixtures:
+            discrete = tuple(name for name in scope if name in network.discrete)
+            found.append(collapse(network, result.mixtures[scope], discrete))
+        else:
+            table = result.tables[scope][..., 0]
+            mean, root = np.empty((table.size, 0)), np.empty((table.size, 0, 0))
+            found.append(Moments(network, (), scope, table.shape, table.ravel(), mean, root))
+    return found
+
+
+def impossible(network: Network, findings: Sequence[Finding]) -> RunError:
+    """The error for impossible findings. It names a set of them of which none can be spared."""
+    culprits = list(findings)
+    if len(culprits) <= _MOST_FINDINGS_TO_SIFT:
+        for at in reversed(range(len(culprits))):
+            others = culprits[:at] + culprits[at + 1 :]
+            if infer(network, [], Evidence().add(network, others)).log_evidence[0] == -np.inf:
+                culprits = others
+    names = listing([f"`{spell_finding(network, finding)}`" for finding in culprits])
+    if len(culprits) == 1:
+        message = f"the finding {names} is impossible in this model"
+    else:
+        message = f"the findings {names} are impossible together"
+    advice = "correct or drop a finding, or check the zero probability or variance that rules it out"
+    return RunError("impossible-findings", message, advice)
+
+
+def spell_finding(network: Network, finding: Finding) -> str:
+    name = spell(finding.node)
+    if isinstance(finding, InState):
+        return f"{name}={spell_state(network.model.states(finding.node).names[finding.state])}"
+    if isinstance(finding, Reading):
+        error = f" +- {spell_number(finding.sd)}" if finding.sd else ""
+        return f"{name}={spell_number(finding.value)}{error}"
+    return finding.typed or f"{name}=LIKELIHOOD({', '.join(map(spell_number, finding.weights))})"

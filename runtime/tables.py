@@ -1,0 +1,107 @@
+"""The table of a discrete node, from whichever distribution it declares."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from gbnc.runtime.arrays import Floats, Ints
+from gbnc.runtime.distributions import By, Distribution, NoisyOr, Probabilities, TNormal, parents_of
+from gbnc.runtime.factors import Table, log
+from gbnc.runtime.limits import Limits
+from gbnc.runtime.model import DiscreteNode, States
+
+_LOG_SMALLEST = math.log(np.finfo(float).tiny)
+
+
+def build_table(node: DiscreteNode, states: Callable[[str], States], limits: Limits) -> Table:
+    """The node's probabilities, with an axis for each of `node.parents` and then its own."""
+    if isinstance(node.distribution, Probabilities):
+        return Table(node.name, node.parents, node.distribution.values)
+    shape = (*(len(states(parent)) for parent in node.parents), len(node.states))
+    limits.require("table_cells", math.prod(shape), f"the table of `{node.name}`")
+    layout = _Layout(node.parents, shape[:-1])
+    values = np.empty((layout.count, len(node.states)))
+    underflows = []
+    for leaf, rows in _leaves(node.distribution, np.arange(layout.count), layout):
+        if isinstance(leaf, Probabilities):
+            values[rows] = leaf.values.reshape(-1, shape[-1])[layout.within(leaf.parents, rows)]
+            continue
+        if isinstance(leaf, NoisyOr):
+            logs = _noisy_or_logs(leaf, rows, layout)
+        else:
+            logs = _ranked_logs(node, leaf, rows, layout, states, limits)
+        values[rows] = np.exp(logs)
+        if np.any((logs < _LOG_SMALLEST) & np.isfinite(logs)):
+            underflows.append((rows, logs))
+    if not underflows:
+        return Table(node.name, node.parents, values.reshape(shape))
+    exact_logs = log(values)
+    for rows, logs in underflows:
+        exact_logs[rows] = logs
+    return Table(node.name, node.parents, values.reshape(shape), exact_logs.reshape(shape))
+
+
+class _Layout:
+    """Rows are numbered through all combinations of the parents' states, last parent fastest."""
+
+    def __init__(self, parents: tuple[str, ...], sizes: tuple[int, ...]) -> None:
+        self.count = math.prod(sizes)
+        self.sizes = dict(zip(parents, sizes, strict=True))
+        self._strides = {parent: math.prod(sizes[i + 1 :]) for i, parent in enumerate(parents)}
+
+    def state(self, parent: str, rows: Ints) -> Ints:
+        return rows // self._strides[parent] % self.sizes[parent]
+
+    def within(self, parents: tuple[str, ...], rows: Ints) -> Ints:
+        """The rows' numbers in a table over only these parents."""
+        numbers = np.zeros_like(rows)
+        for parent in parents:
+            numbers = numbers * self.sizes[parent] + self.state(parent, rows)
+        return numbers
+
+
+def _leaves(
+    distribution: Distribution, rows: Ints, layout: _Layout
+) -> Iterator[tuple[Probabilities | NoisyOr | TNormal, Ints]]:
+    """Each distribution inside any `by` tables, with those of the rows for which it holds."""
+    if not isinstance(distribution, By):
+        yield distribution, rows
+        return
+    choices = distribution.choices([layout.sizes[parent] for parent in distribution.parents])
+    chosen = choices.ravel()[layout.within(distribution.parents, rows)]
+    grouped = rows[np.argsort(chosen, kind="stable")]
+    start = 0
+    for inner, end in zip(distribution.values, np.bincount(chosen).cumsum(), strict=False):
+        if end > start:
+            yield from _leaves(inner, grouped[start:end], layout)
+        start = end
+
+
+def _noisy_or_logs(gate: NoisyOr, rows: Ints, layout: _Layout) -> Floats:
+    with np.errstate(divide="ignore"):
+        absent = np.full(len(rows), np.log1p(-gate.leak))
+        for parent, strength in zip(gate.parents, gate.strengths, strict=True):
+            absent[layout.state(parent, rows) == 1] += np.log1p(-strength)
+    return np.stack([absent, log(-np.expm1(absent))], axis=-1)
+
+
+def _ranked_logs(
+    node: DiscreteNode,
+    normal: TNormal,
+    rows: Ints,
+    layout: _Layout,
+    states: Callable[[str], States],
+    limits: Limits,
+) -> Floats:
+    from gbnc.runtime.ranked.methods import Family, row_logs
+
+    parents = parents_of(normal)
+    _, first, repeat = np.unique(
+        layout.within(parents, rows), return_index=True, return_inverse=True
+    )
+    cases = np.empty((len(first), len(parents)), dtype=np.intp)
+    for column, parent in enumerate(parents):
+        cases[:, column] = layout.state(parent, rows[first])
+    family = Family(node, {parent: states(parent) for parent in parents}, limits)
+    return row_logs(normal, family, cases)[repeat]

@@ -1,1 +1,70 @@
-"""Other tools' files."""
+"""Other tools' files, in and out. A format's module is imported only when it is used."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from os.path import splitext
+from typing import TYPE_CHECKING
+
+from gbnc.compiler.files import whole_file
+from gbnc.compiler.formats.importer import Importer
+from gbnc.compiler.reporter import Reporter
+from gbnc.grammar.diagnostics import Mistake
+from gbnc.runtime.model import Model
+from gbnc.runtime.spelling import listing
+
+if TYPE_CHECKING:
+    from gbnc.runtime.network import Network
+
+_XMLBIF = dict.fromkeys((".xmlbif", ".bifxml", ".xml"), "xmlbif")
+
+# By extension, the module with `read(importer, data)`, and the one with `write(exporter)`.
+READERS = {
+    ".cmpx": "cmpx_reader",
+    ".xdsl": "xdsl",
+    ".net": "net_reader",
+    ".bif": "bif_reader",
+    **_XMLBIF,
+    ".json": "pgmpy_json",
+}
+WRITERS = {
+    ".gbn": "gbn",
+    **READERS,
+    ".cmpx": "cmpx_writer",
+    ".net": "net_writer",
+    ".bif": "bif_writer",
+    ".dot": "pictures",
+    ".mmd": "pictures",
+}
+
+
+def read_model(name: str, data: bytes, reporter: Reporter, network: str | None = None) -> Model:
+    """The model in a file, which is whole only if the reporter then holds no errors."""
+    extension = splitext(name.lower().removesuffix(".gz"))[1]
+    if extension not in READERS:
+        raise _unknown_format(name, "read", [".gbn", *READERS])
+    importer = Importer(reporter, file=name, network=network)
+    import_module(f"{__name__}.{READERS[extension]}").read(importer, data)
+    return importer.finish()
+
+
+def write_model(network: Network, name: str, reporter: Reporter) -> str:
+    """The text of the file `name`. What its format changes is reported in notes."""
+    from gbnc.compiler.formats.exporter import Exporter
+
+    extension = splitext(name.lower())[1]
+    if extension not in WRITERS:
+        raise _unknown_format(name, "write", list(WRITERS))
+    exporter = Exporter(network, name, extension, reporter)
+    text: str = import_module(f"{__name__}.{WRITERS[extension]}").write(exporter)
+    exporter.report_changes()
+    return text
+
+
+def _unknown_format(name: str, verb: str, extensions: list[str]) -> Mistake:
+    return Mistake(
+        "unknown-format",
+        f"the extension of `{name}` names no format that gbnc can {verb}",
+        whole_file(name),
+        f"end the name with {listing([f'`{each}`' for each in extensions], 'or')}",
+    )

@@ -1,0 +1,61 @@
+"""Rows of probabilities as a person would type them."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from gbnc.compiler.assemble import SILENT_ROUNDING
+from gbnc.compiler.formats.importer import Rescaled
+from gbnc.runtime.distributions import Probabilities
+from gbnc.runtime.model import States
+from gbnc.runtime.spelling import quoted, spell_number, spell_state
+
+_LONG = 15  # characters, from which a number probably shows a float's rounding
+_LARGEST_DENOMINATOR = 1000
+
+
+def typed_rows(table: Probabilities) -> list[tuple[float, ...]]:
+    """The rows; of an imported table, the file's own where they compile to the same numbers."""
+    values = table.values
+    if isinstance(table, Rescaled) and table.typed.shape == values.shape:
+        totals = table.typed.sum(axis=-1, keepdims=True)
+        same = np.isclose(table.typed / totals, values, rtol=1e-14, atol=0).all(-1, keepdims=True)
+        values = np.where(same & (np.abs(totals - 1) <= SILENT_ROUNDING), table.typed, values)
+    return list(map(tuple, values.reshape(-1, values.shape[-1]).tolist()))
+
+
+def row_text(row: tuple[float, ...], states: States) -> str:
+    if row.count(0.0) == len(row) - 1:
+        state = states.names[row.index(max(row))]
+        return quoted(state) if state.upper() == "UNIFORM" else spell_state(state)
+    if row.count(row[0]) == len(row):
+        return "UNIFORM"
+    texts = list(map(_number, row))
+    if max(map(len, texts)) >= _LONG:
+        texts = _fractions(row) or texts
+    return f"[{', '.join(texts)}]"
+
+
+def _number(value: float) -> str:
+    """0.3090000000000001 is what a tool made of 1 - 0.691."""
+    text = repr(value)
+    if len(text) >= _LONG:
+        short = float(f"{value:.10g}")
+        if _same(short, value):
+            return spell_number(short)
+    return spell_number(value) if "e" in text or text.endswith(".0") else text
+
+
+def _fractions(row: tuple[float, ...]) -> list[str] | None:
+    texts = []
+    for value in row:
+        fraction = Fraction(value).limit_denominator(_LARGEST_DENOMINATOR)
+        if not _same(float(fraction), value):
+            return None
+        texts.append(str(fraction))
+    return texts
+
+
+def _same(short: float, value: float) -> bool:
+    """Whether they differ by no more than a sum near 1 is rounded, and in few digits too."""
+    return abs(short - value) <= min(2.3e-16, 1e-12 * value)

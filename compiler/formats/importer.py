@@ -1,0 +1,238 @@
+"""What every reader does with the nodes, states and tables that it finds."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+
+from gbnc.compiler.assemble import (
+    TOLERATED_ROUNDING,
+    Draft,
+    gaussian_parent,
+    normalised,
+    require_table,
+    unknown_node,
+)
+from gbnc.compiler.files import whole_file
+from gbnc.compiler.formats.messages import excerpt, malformed, named, note
+from gbnc.compiler.reporter import AlreadyReported, declared_twice
+from gbnc.grammar.diagnostics import Mistake, unknown
+from gbnc.grammar.source import Span
+from gbnc.runtime.arrays import Floats
+from gbnc.runtime.distributions import Probabilities
+from gbnc.runtime.model import DiscreteNode, Model, States
+from gbnc.runtime.spelling import counted, listing, spell, spell_state
+
+T = TypeVar("T")
+Shape: TypeAlias = tuple[int, ...]
+RowPlace: TypeAlias = Callable[[int], Span]
+
+# Up to this many cells, checking a table in Python beats the overhead of numpy's calls.
+_SMALL_TABLE = 100
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Rescaled(Probabilities):
+    """Keeps the file's own numbers too, which print shorter than the rescaled ones."""
+
+    typed: Floats = field(kw_only=True)
+
+
+@dataclass(kw_only=True)
+class Importer(Draft):
+    file: str
+    network: str | None  # the one that the user asked for, until the reader has chosen it
+    states: dict[str, States] = field(default_factory=dict)  # of the sound discrete nodes
+    gaussians: set[str] = field(default_factory=set)
+    labels: dict[str, str] = field(default_factory=dict)
+    _definitions: dict[str, Span] = field(default_factory=dict)
+    _refusals: dict[tuple[str, str], dict[str, Span]] = field(default_factory=dict)
+    _notes: dict[tuple[str, str, str], list[str]] = field(default_factory=dict)
+    _sound_states: dict[tuple[tuple[str, ...], bool], States] = field(default_factory=dict)
+
+    def choose(self, networks: Mapping[str, T], span: Span) -> T:
+        """The network that the user asked for, or the only one."""
+        asked, self.network = self.network, None
+        choices = f"pick one with `--network NAME`: {listing([f'`{n}`' for n in networks], 'or')}"
+        if not networks:
+            raise malformed("this file holds no network", span, "check that it is the right file")
+        if asked is None and len(networks) > 1:
+            message = f"this file holds {len(networks)} networks"
+            raise Mistake("several-networks", message, span, choices)
+        if asked is not None and asked not in networks:
+            message = f"this file holds no network `{asked}`"
+            raise unknown("unknown-network", message, span, asked, networks, choices)
+        return next(iter(networks.values())) if asked is None else networks[asked]
+
+    def declare_node(self, name: str, span: Span, label: str | None = None) -> None:
+        if not name:
+            raise malformed("this node has no name", span, "give it one")
+        self.declare(name, span)
+        if label and label != name:
+            self.labels[name] = label
+
+    def set_states(self, node: str, names: Sequence[str], ordered: bool = False) -> None:
+        key = (tuple(names), ordered)
+        if (states := self._sound_states.get(key)) is None:
+            if not names or not all(names):
+                fault = "a state without a name" if names else "no states"
+                raise malformed(
+                    f"`{spell(node)}` has {fault}", self.places[node], "name its states"
+                )
+            if (twice := _repeated(names)) is not None:
+                message = f"`{spell(node)}` has the state `{spell_state(twice)}` twice"
+                raise Mistake("duplicate", message, self.places[node], "rename one of them")
+            states = self._sound_states[key] = States(*key)
+        self.states[node] = states
+
+    def refuse(self, node: str, what: str, way_out: str, span: Span | None = None) -> None:
+        """Record that a node has no counterpart. One error names all that are `what`."""
+        self._refusals.setdefault((what, way_out), {})[node] = span or self.places[node]
+
+    def remark(self, node: str, code: str, message: str, help: str) -> None:
+        """Record a change. One note names all the nodes that share it, at the message's `{}`."""
+        self._notes.setdefault((code, message, help), []).append(node)
+
+    def define(self, node: str, parents: Sequence[str], span: Span) -> None:
+        """Check the names at the head of a node's distribution."""
+        if node not in self.places:
+            raise unknown_node(node, span, self.places)
+        if node in self._definitions:
+            raise declared_twice(f"the table of `{spell(node)}`", span, self._definitions[node])
+        self._definitions[node] = span
+        for name in (*parents, node):
+            if name not in self.states and name not in self.gaussians:
+                if name in self.places:
+                    raise AlreadyReported
+                raise unknown_node(name, span, self.places)
+        if len(parents) > 1 and (twice := _repeated(parents)) is not None:
+            message = f"`{spell(node)}` has the parent `{spell(twice)}` twice"
+            raise Mistake("duplicate", message, span, "name each parent once")
+
+    def define_table(self, node: str, parents: Sequence[str], span: Span) -> Shape:
+        """Check the head of a discrete node's table, and give the table's shape."""
+        self.define(node, parents, span)
+        try:
+            shape = tuple([len(self.states[name].names) for name in (*parents, node)])
+        except KeyError as continuous:
+            raise gaussian_parent(continuous.args[0], node, span) from None
+        if math.prod(shape) << len(shape) > self.reporter.limits.table_cells:  # else far below it
+            require_table(self.reporter, node, shape, span)
+        return shape
+
+    def require_count(self, node: str, found: int, needed: int, noun: str, span: Span) -> None:
+        if found != needed:
+            raise Mistake(
+                "table-size",
+                f"`{spell(node)}` needs {counted(needed, noun)} here, but has {found:,}",
+                span,
+                "check them against the states of the node and of its parents",
+            )
+
+    def probabilities(
+        self, typed: Floats, parents: Sequence[str], place: RowPlace
+    ) -> Probabilities:
+        """A checked table, from numbers with an axis per parent and then the node's own."""
+        if typed.size <= _SMALL_TABLE and _needs_no_rescaling(typed):
+            return Probabilities(typed, tuple(parents))
+        return Rescaled(normalised(typed, self.reporter, place), tuple(parents), typed=typed)
+
+    def weights(
+        self, node: str, typed: Floats, parents: Sequence[str], place: RowPlace
+    ) -> Probabilities:
+        """As `probabilities`, for a format whose own tool scales any row to sum to 1."""
+        with np.errstate(all="ignore"):
+            totals = typed.sum(axis=-1, keepdims=True)
+        sound = (typed >= 0).all(axis=-1, keepdims=True) & (totals > 0) & np.isfinite(totals)
+        if not sound.all():
+            raise Mistake(
+                "bad-probability",
+                f"this row of `{spell(node)}` cannot be scaled to sum to 1",
+                place(int(sound.argmin())),
+                "give each state a finite number of 0 or more, and at least one a number above 0",
+            )
+        if np.abs(totals - 1).max() > TOLERATED_ROUNDING:
+            message = "rows were scaled to sum to 1 in {}"
+            self.remark(node, "weights-rescaled", message, "the file's own tool does the same")
+        return Rescaled(typed / totals, tuple(parents), typed=typed)
+
+    def add_table(self, node: str, table: Probabilities) -> None:
+        self.nodes[node] = DiscreteNode(node, self.states[node], table, label=self.labels.get(node))
+
+    def finish(self) -> Model:
+        for (what, way_out), spans in self._refusals.items():
+            first, *others = spans
+            message = f"{what} have no counterpart in gbnc: {named(spans)}"
+            related = [(spans[name], f"`{spell(name)}`") for name in others[:3]]
+            self.reporter.add(
+                Mistake("no-counterpart", message, spans[first], way_out, related).diagnostic
+            )
+        if len(self.nodes) < len(self.places) and not self.reporter.errors:
+            self._report_undefined()
+        if not self.reporter.errors:
+            for (code, message, help), names in self._notes.items():
+                note(self.reporter, code, message.format(named(names)), self.places[names[0]], help)
+            if not self.places:
+                span = whole_file(self.file)
+                raise malformed("this file holds no nodes", span, "check that it is the right file")
+        if self.network is not None:
+            message = "this format holds one network, so `--network` has nothing to pick"
+            raise Mistake("unknown-network", message, whole_file(self.file), "leave the option out")
+        return super().finish()
+
+    def _check_table(self, node: DiscreteNode) -> None:
+        """`define_table` has done so, before the table was allocated."""
+
+    def _report_undefined(self) -> None:
+        refused = {name for spans in self._refusals.values() for name in spans}
+        for name, span in self.places.items():
+            sound = name in self.states or name in self.gaussians
+            if sound and name not in self._definitions and name not in refused:
+                message = f"`{spell(name)}` has no distribution"
+                advice = "give it one, or remove the node; check that the file is complete"
+                self.reporter.add(Mistake("missing-table", message, span, advice).diagnostic)
+
+
+def numbers(words: Sequence[str], place: Callable[[int], Span]) -> list[float]:
+    """The words as numbers. `place` locates the nth word."""
+    values: list[float] = []
+    try:
+        values.extend(map(float, words))
+    except ValueError:
+        word = words[len(values)]
+        advice = "write decimals with a point, as in `0.25`" if "," in word else "write a number"
+        message = f"{excerpt(word)} is not a number"
+        raise Mistake("bad-number", message, place(len(values)), advice) from None
+    return values
+
+
+def variance(value: float, span: Span) -> float:
+    if value < 0:
+        message = f"a variance cannot be negative, and this is {value:g}"
+        raise Mistake("bad-variance", message, span, "give a variance of 0 or more")
+    return value
+
+
+def finite(value: float, span: Span) -> float:
+    if not math.isfinite(value):
+        raise Mistake("bad-number", "this number is not finite", span, "write a finite number")
+    return value
+
+
+def _needs_no_rescaling(typed: Floats) -> bool:
+    cells: list[float] = typed.ravel().tolist()
+    for total in set(map(sum, zip(*[iter(cells)] * typed.shape[-1]))):  # noqa: B905 (one iterator)
+        if not -1e-15 < total - 1 < 1e-15:
+            return False
+    return min(cells) >= 0
+
+
+def _repeated(names: Sequence[str]) -> str | None:
+    seen: set[str] = set()
+    for name in names:
+        if name in seen:
+            return name
+        seen.add(name)
+    return None

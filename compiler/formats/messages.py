@@ -1,0 +1,41 @@
+"""Wording that several formats share."""
+
+from collections.abc import Iterable, Sequence
+
+from gbnc.compiler.reporter import Reporter
+from gbnc.grammar.diagnostics import Diagnostic, Mistake
+from gbnc.grammar.source import Span
+from gbnc.runtime.spelling import listing, spell, spell_state
+
+
+def named(names: Iterable[str]) -> str:
+    return listing([f"`{spell(name)}`" for name in names])
+
+
+def excerpt(text: str) -> str:
+    """Enough of a file's text to recognise it by, in backticks."""
+    text = "".join(c if c.isprintable() else "?" for c in " ".join(text[:200].split()))
+    return f"`{text if len(text) <= 40 else text[:39] + '…'}`"
+
+
+def note(reporter: Reporter, code: str, message: str, span: Span, help: str) -> None:
+    reporter.add(Diagnostic(code, message, span, help, severity="note"))
+
+
+def malformed(message: str, span: Span, help: str) -> Mistake:
+    return Mistake("malformed-file", message, span, help)
+
+
+def too_deep(reporter: Reporter, span: Span) -> Mistake:
+    return Mistake(
+        "limit",
+        f"this is nested too deeply: the `nesting` limit is {reporter.limits.nesting:,} levels",
+        span,
+        "check that this is the right file, or raise the limit with `--limit nesting=N`",
+    )
+
+
+def unknown_state(node: str, state: str, known: Sequence[str], span: Span) -> Mistake:
+    message = f"`{spell(node)}` has no state `{spell_state(state)}`"
+    states = listing([f"`{spell_state(name)}`" for name in known])
+    return Mistake("unknown-state", message, span, f"its states are {states}")

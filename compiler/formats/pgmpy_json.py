@@ -1,0 +1,114 @@
+"""pgmpy's JSON for linear Gaussian networks."""
+
+import json
+import math
+
+from gbnc.compiler.assemble import unknown_node
+from gbnc.compiler.formats.exporter import Exporter, Spelling
+from gbnc.compiler.formats.importer import Importer, variance
+from gbnc.compiler.formats.json_tree import Json, parse_json
+from gbnc.compiler.formats.messages import malformed
+from gbnc.runtime.model import Arc, GaussianNode
+from gbnc.runtime.spelling import spell, spell_arc
+
+_INTERCEPT = "(Intercept)"
+_NAMES = Spelling("(?s).+", frozenset({_INTERCEPT}))
+
+
+def read(importer: Importer, data: bytes) -> None:
+    root = parse_json(importer.file, data, importer.reporter)
+    nodes, arcs, cpds = root["nodes"].elements(), root["arcs"].elements(), root["cpds"].items()
+    for node in nodes:
+        with importer.reporter:
+            importer.declare_node(node.text(), node.span)
+            importer.gaussians.add(node.text())
+    for name, cpd in cpds:
+        with importer.reporter:
+            _read_node(importer, name, cpd)
+    for arc in arcs:
+        with importer.reporter:
+            importer.arc_places.setdefault(_read_arc(importer, arc), arc.span)
+    if not importer.reporter.errors:
+        for name, cpd in cpds:
+            with importer.reporter:
+                _require_listed_arcs(importer, name, cpd)
+
+
+def _read_node(importer: Importer, name: str, cpd: Json) -> None:
+    coefficients = dict(cpd["coefficients"].items())
+    importer.define(name, [key for key in coefficients if key != _INTERCEPT], cpd.span)
+    parents = [parent.text() for parent in _list(cpd["parents"])]
+    if sorted(coefficients) != sorted([_INTERCEPT, *parents]):
+        message = f"the coefficients of `{spell(name)}` do not match its `parents`"
+        advice = f"give one for `{_INTERCEPT}`, and one for each parent"
+        raise malformed(message, cpd["coefficients"].span, advice)
+    var = _number(cpd["variance"])
+    sd = math.sqrt(var if var >= 0 else variance(var, cpd["variance"].span))
+    importer.nodes[name] = GaussianNode(
+        name,
+        var,
+        {parent: _number(coefficients[parent]) for parent in parents},
+        intercept=_number(coefficients[_INTERCEPT]),
+        # 13.690000000000001 was 3.7 before someone squared it.
+        as_sd=sd * sd == var and len(repr(sd)) + 2 < len(repr(var)),
+    )
+
+
+def _list(value: Json) -> list[Json]:
+    """R writes a list of one element with or without its brackets."""
+    return value.elements() if isinstance(value.value, list) else [value]
+
+
+def _number(value: Json) -> float:
+    elements = _list(value)
+    if len(elements) != 1:
+        raise malformed("expected one number here", value.span, "write it as in `[0.5]`")
+    return elements[0].number()
+
+
+def _read_arc(importer: Importer, arc: Json) -> Arc:
+    ends = arc.elements()
+    if len(ends) != 2:
+        raise malformed("an arc has two ends", arc.span, 'write it as `["parent", "child"]`')
+    for end in ends:
+        if end.text() not in importer.places:
+            raise unknown_node(end.text(), end.span, importer.places)
+    parent, child = ends[0].text(), ends[1].text()
+    node = importer.nodes.get(child)
+    if isinstance(node, GaussianNode) and parent not in node.coefs:
+        message = f"the arc `{spell_arc((parent, child))}` has no coefficient"
+        raise malformed(message, arc.span, "add the parent to the child's entry in `cpds`")
+    return parent, child
+
+
+def _require_listed_arcs(importer: Importer, name: str, cpd: Json) -> None:
+    for parent in importer.nodes[name].parents:
+        if (parent, name) not in importer.arc_places:
+            message = f"`{spell_arc((parent, name))}` has a coefficient, but is not in `arcs`"
+            raise malformed(message, cpd["parents"].span, "add the arc, or remove the coefficient")
+
+
+def write(exporter: Exporter) -> str:
+    model = exporter.model
+    way_out = "write Hugin's `.net`, which holds both kinds of node"
+    exporter.refuse([n for n in model.nodes if model.is_discrete(n)], "discrete nodes", way_out)
+    exporter.respell(_NAMES, _NAMES)
+    exporter.leaves_out("title", "labels", "units", "scenarios")
+    names = exporter.names
+    cpds = []
+    for name, node in model.nodes.items():
+        assert isinstance(node, GaussianNode)
+        coefs = {names[parent]: [coef] for parent, coef in node.coefs.items()}
+        cpd = {
+            "coefficients": {_INTERCEPT: [exporter.intercept(node)], **coefs},
+            "variance": [node.var],
+            "parents": list(coefs),
+        }
+        cpds.append(f"    {json.dumps(names[name])}: {json.dumps(cpd)}")
+    arcs = [[names[parent], names[child]] for parent, child in model.arcs]
+    return (
+        f'{{\n  "nodes": {json.dumps(list(names.values()))},\n  "arcs": {json.dumps(arcs)},\n'
+        + '  "cpds": {\n'
+        + ",\n".join(cpds)
+        + "\n  }\n}\n"
+    )

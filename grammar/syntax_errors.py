@@ -212,7 +212,11 @@ def _advice(tokens: list[Token], at: int) -> str:
         return "separate attributes with spaces, not commas"
     if found.type == "_COMMA" and opening is not None and opening.type == "OPEN":
         return "write probabilities in square brackets, as `[0.2, 0.8]`, with one comma between"
-    if found.type in (*NAMES, "NUMBER") and at and tokens[at - 1].type in (*NAMES, "NUMBER", "CLOSE"):
+    if (
+        found.type in (*NAMES, "NUMBER")
+        and at
+        and tokens[at - 1].type in (*NAMES, "NUMBER", "CLOSE")
+    ):
         meant = closest(str(found), CLAUSES) if tokens[0].type == "WORD" else None
         if meant and opening is None:
             return f"did you mean `{meant}`?"

@@ -25,8 +25,14 @@ class Analysis(Protocol):
     def run(self, network: Network) -> Answer: ...
 
 
+def keys_of(answer: Any) -> dict[str, Any]:
+    """A dataclass's result keys. One whose default is None is left out while it is None."""
+    shown = [(key, getattr(answer, key.name)) for key in fields(answer) if key.name[0] != "_"]
+    return {key.name: value for key, value in shown if value is not None or key.default is not None}
+
+
 def plain(value: Any) -> Any:
-    """The value as JSON holds it. A field whose default is None is left out while it is None."""
+    """The value as JSON holds it."""
     if isinstance(value, float):
         assert not math.isnan(value)
         return float(value) if math.isfinite(value) else str(float(value))
@@ -34,9 +40,10 @@ def plain(value: Any) -> Any:
         return value
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist() if np.isfinite(value).all() else plain(value.tolist())
+    if hasattr(value, "plain_items"):  # a long sequence that has a quicker way
+        return list(value.plain_items())
     if is_dataclass(value):
-        shown = [(f, getattr(value, f.name)) for f in fields(value) if f.name[0] != "_"]
-        return {f.name: plain(v) for f, v in shown if v is not None or f.default is not None}
+        return {key: plain(item) for key, item in keys_of(value).items()}
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     return [plain(item) for item in value]

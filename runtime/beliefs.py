@@ -8,6 +8,7 @@ import numpy as np
 
 from gbnc.runtime.arrays import Floats
 from gbnc.runtime.factors import align
+from gbnc.runtime.gaussian.equation import Equation
 from gbnc.runtime.gaussian.roots import squared
 from gbnc.runtime.network import Network
 
@@ -30,7 +31,9 @@ class Mixture(NamedTuple):
         """The first case's weights, means and roots, with an axis for these discrete nodes'
         combinations and then one for the components within each."""
         axes = [self.discrete.index(name) for name in names]
-        index = np.moveaxis(np.arange(len(self.weights)).reshape(self.shape), axes, range(len(axes)))
+        index = np.moveaxis(
+            np.arange(len(self.weights)).reshape(self.shape), axes, range(len(axes))
+        )
         index = index.reshape(math.prod(self.shape[axis] for axis in axes), -1)
         return self.weights[index, 0], self.mean[index, :, 0], self.root[index]
 
@@ -54,6 +57,15 @@ class Moments(NamedTuple):
         whole = np.broadcast_to(align(values, scope, self.discrete), (*self.shape, *rest))
         return whole.reshape(len(self.weights), *rest)
 
+    def rows(
+        self, equation: Equation, regressors: tuple[str, ...]
+    ) -> tuple[Floats, Floats, Floats]:
+        """The equation's offset, coefficients on these regressors and variance, by combination."""
+        wide = equation.widened(self.discrete, self.shape, regressors)
+        count = len(self.weights)
+        coefs = wide.coefs.reshape(count, len(regressors))
+        return wide.offset.reshape(count), coefs, wide.var.reshape(count)
+
     def of(self, names: Sequence[str]) -> tuple[Floats, Floats]:
         """The means and roots of these regressors. A ranked one is its state's midpoint."""
         if names == self.gaussian:
@@ -68,10 +80,6 @@ class Moments(NamedTuple):
                 midpoints = self.network.model.states(name).midpoints - self.network.origin(name)
                 mean[:, at] = self.spread(midpoints, (name,))
         return mean, root
-
-    def as_mixture(self) -> Mixture:
-        weights, mean = self.weights[:, None], self.mean[:, :, None]
-        return Mixture(self.gaussian, self.discrete, self.shape, weights, mean, self.root)
 
 
 def collapse(network: Network, mixture: Mixture, names: tuple[str, ...]) -> Moments:

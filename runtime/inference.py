@@ -83,7 +83,9 @@ def infer(
     log_evidence = sum((factor.logs for factor in likelihoods if not factor.scope), log_evidence)
 
     pinned, mixtures = np.zeros(cases), {}
-    for group, solution, belief in zip(parts, solutions, beliefs[len(discrete_scopes) :], strict=True):
+    for group, solution, belief in zip(
+        parts, solutions, beliefs[len(discrete_scopes) :], strict=True
+    ):
         weights = belief.reshape(-1, cases)
         mixtures |= _mixtures(group, solution, weights)
         if solution.redundant.any():
@@ -196,10 +198,10 @@ def moments(
     return found
 
 
-def impossible(network: Network, findings: Sequence[Finding]) -> RunError:
-    """The error for impossible findings. It names a set of them of which none can be spared."""
+def impossible(network: Network, findings: Sequence[Finding], sift: bool = True) -> RunError:
+    """The error for impossible findings. Sifting leaves out those that are not to blame."""
     culprits = list(findings)
-    if len(culprits) <= _MOST_FINDINGS_TO_SIFT:
+    if sift and len(culprits) <= _MOST_FINDINGS_TO_SIFT:
         for at in reversed(range(len(culprits))):
             others = culprits[:at] + culprits[at + 1 :]
             if infer(network, [], Evidence().add(network, others)).log_evidence[0] == -np.inf:
@@ -209,7 +211,9 @@ def impossible(network: Network, findings: Sequence[Finding]) -> RunError:
         message = f"the finding {names} is impossible in this model"
     else:
         message = f"the findings {names} are impossible together"
-    advice = "correct or drop a finding, or check the zero probability or variance that rules it out"
+    advice = (
+        "correct or drop a finding, or check the zero probability or variance that rules it out"
+    )
     return RunError("impossible-findings", message, advice)
 
 

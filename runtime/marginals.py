@@ -114,6 +114,13 @@ class Normals(NamedTuple):
         apart = np.diff(places, prepend=-np.inf) > SAME_VALUE * (np.abs(places) + abs(self.origin))
         return places[apart], np.bincount(np.cumsum(apart) - 1, masses).astype(float)
 
+    def mass_at(self, points: Floats) -> Floats:
+        """The first case's probability of exactly each point, measured from the origin."""
+        places, masses = self.point_masses()
+        rounding = SAME_VALUE * (np.abs(places) + abs(self.origin))
+        result: Floats = (np.abs(points[:, None] - places) <= rounding) @ masses
+        return result
+
     def thinned(self) -> "Normals":
         """The first case, with many close components merged into few of the same two moments."""
         kept = self.weights[:, 0] > 0

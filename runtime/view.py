@@ -1,7 +1,27 @@
 """How an answer is shown: plain blocks that every output format knows how to draw."""
 
-from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, overload
+
+T = TypeVar("T")
+
+
+class Lazy(Sequence[T]):
+    """Items that are made when they are read, so that showing a few of many is cheap."""
+
+    def __init__(self, length: int, item: Callable[[int], T]) -> None:
+        self._indices, self._item = range(length), item
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    @overload
+    def __getitem__(self, at: int) -> T: ...
+    @overload
+    def __getitem__(self, at: slice) -> list[T]: ...
+    def __getitem__(self, at: Any) -> T | list[T]:
+        chosen = self._indices[at]
+        return list(map(self._item, chosen)) if isinstance(chosen, range) else self._item(chosen)
 
 
 class Measured(NamedTuple):
@@ -74,7 +94,8 @@ class Fact(NamedTuple):
 
     name: str
     value: Cell
-    remark: str = ""
+    remark: str = ""  # never users' text: each {} stands for one of the details
+    details: tuple[Cell, ...] = ()
 
 
 class Note(NamedTuple):
@@ -88,6 +109,10 @@ class Code(NamedTuple):
     """Source in the .gbn language, to be copied as it stands."""
 
     text: str
+
+
+def titled(name: str, label: str | None, unit: str | None = None) -> str:
+    return f"{name}{f': {label}' if label else ''}{f' [{unit}]' if unit else ''}"
 
 
 Block: TypeAlias = Rows | Fact | Note | Code

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +32,12 @@ class Equation(NamedTuple):
         if not self.switches:
             return self.regressors
         return tuple(dict.fromkeys((*self.switches, *self.regressors)))
+
+    def without(self, removed: Container[str]) -> Equation:
+        """With these regressors' coefficients set to 0, and so no longer parents."""
+        kept = [at for at, name in enumerate(self.regressors) if name not in removed]
+        regressors = tuple(self.regressors[at] for at in kept)
+        return self._replace(regressors=regressors, coefs=self.coefs[..., kept])
 
     def widened(
         self, switches: tuple[str, ...], sizes: Sequence[int], regressors: tuple[str, ...]

@@ -152,7 +152,9 @@ def groups(
         role = roles[leader[equation.name]]
         role |= {p: False for p in equation.regressors if p in discrete and p not in role}
         for axis, name in enumerate(equation.switches):
-            shapes = np.ptp(equation.var, axis=axis).any() or np.ptp(equation.coefs, axis=axis).any()
+            shapes = (
+                np.ptp(equation.var, axis=axis).any() or np.ptp(equation.coefs, axis=axis).any()
+            )
             role[name] = role.get(name, False) or bool(shapes)
     for scope, names in zip(scopes, members, strict=True):
         role = roles[leader[names[0]]]

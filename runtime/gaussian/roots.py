@@ -14,7 +14,8 @@ from gbnc.runtime.arrays import Bools, Floats
 
 # Relative sizes below which a difference is rounding, not meaning.
 SAME_VALUE = 1e-12
-NO_FREEDOM = 1e-10
+NO_FREEDOM = 1e-10  # in a system whose variances were made alike
+DEPENDENT = 1e-13  # in any other
 
 
 def lengths(root: Floats) -> Floats:

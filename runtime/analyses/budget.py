@@ -1,0 +1,77 @@
+"""`budget`: where a Gaussian node's variance comes from."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gbnc.runtime.analyses.ranking import descending
+from gbnc.runtime.errors import RunError
+from gbnc.runtime.network import Network
+from gbnc.runtime.spelling import listing, spell
+from gbnc.runtime.view import Bars, Block, Cell, Column, Fact, Rows, titled
+
+
+@dataclass(slots=True)
+class Contribution:
+    node: str
+    var: float
+    share: float
+    sensitivity: float  # how far the target moves for each unit of this node, along all paths
+
+
+class Budget(NamedTuple):
+    node: str
+
+    def run(self, network: Network) -> BudgetAnswer:
+        ancestors, target = network.ancestors([self.node]), spell(self.node)
+        if discrete := [f"`{spell(name)}`" for name in ancestors if name in network.discrete]:
+            raise RunError(
+                "needs-gaussian",
+                f"`budget` needs Gaussian ancestors, and `{target}` depends on {listing(discrete)}",
+                f"`tornado mean({target})` ranks nodes of every kind",
+            )
+        network.centre(ancestors)
+        effects = {name: 0.0 for name in network.model.nodes if name not in network.discrete}
+        added = dict(effects)
+        effects[self.node] = 1.0
+        for name in reversed(ancestors):
+            equation, effect = network.equation(name), effects[name]
+            added[name] = effect * float(equation.var) * effect
+            for parent, coef in zip(equation.regressors, equation.coefs.tolist(), strict=True):
+                effects[parent] += coef * effect
+        total = sum(added.values())
+        if not math.isfinite(total):
+            message = f"the variance of `{target}` is too large for a number"
+            raise RunError("overflow", message, "check the coefficients that lead to it")
+        rows = [
+            Contribution(n, v, v / total if total else 0.0, effects[n]) for n, v in added.items()
+        ]
+        return BudgetAnswer(self.node, total, descending(rows, lambda row: row.var))
+
+
+@dataclass
+class BudgetAnswer:
+    node: str
+    var: float
+    ranking: list[Contribution]
+
+    def view(self, network: Network) -> Iterator[Block]:
+        nodes = network.model.nodes
+        name = titled(f"sd({self.node})", None, nodes[self.node].unit)
+        yield Fact(name, math.sqrt(self.var), "variance {}", (self.var,))
+        numbers = (
+            Column(title, "number") for title in ("own sd", "sensitivity", "adds sd", "adds var")
+        )
+        rows: list[list[Cell]] = [
+            [
+                titled(row.node, None, nodes[row.node].unit),
+                math.sqrt(network.equation(row.node).var),
+                *(row.sensitivity, math.sqrt(row.var), row.var, row.share),
+            ]
+            for row in self.ranking
+            if row.sensitivity
+        ]
+        yield Rows([Column("node"), *numbers, Column("share", "share")], rows, chart=Bars(5))

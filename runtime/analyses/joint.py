@@ -1,0 +1,96 @@
+"""`joint`: the mean and covariance of Gaussian nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gbnc.runtime.arrays import Floats
+from gbnc.runtime.beliefs import Mixture, collapse
+from gbnc.runtime.factors import LogFactor, log
+from gbnc.runtime.findings import Finding
+from gbnc.runtime.inference import Evidence, infer, posterior
+from gbnc.runtime.network import Network
+from gbnc.runtime.view import Block, Cell, Column, Lazy, Measured, Rows, Shades, titled
+
+
+class Joint(NamedTuple):
+    nodes: tuple[str, ...]
+    given: Sequence[Finding] = ()
+
+    def run(self, network: Network) -> JointAnswer:
+        count = len(self.nodes)
+        network.limits.require("table_cells", count**2, f"the covariance of {count:,} nodes")
+        place = {name: at for at, name in enumerate(self.nodes)}
+        scopes = self._scopes(network)
+        mixtures = list(posterior(network, scopes, self.given).mixtures.values())
+        mean, covariance = np.empty(count), np.empty((count, count))
+        for nth, mixture in enumerate(mixtures):
+            rows = [place[name] for name in mixture.gaussian]
+            moments = collapse(network, mixture, ())
+            mean[rows] = moments.mean[0] + [network.origin(name) for name in mixture.gaussian]
+            covariance[np.ix_(rows, rows)] = moments.root[0] @ moments.root[0].T
+            if earlier := mixtures[:nth]:
+                columns = [place[name] for other in earlier for name in other.gaussian]
+                across = self._across(network, mixture, earlier)
+                covariance[np.ix_(rows, columns)], covariance[np.ix_(columns, rows)] = (
+                    across,
+                    across.T,
+                )
+        return JointAnswer(list(self.nodes), mean, covariance)
+
+    def _scopes(self, network: Network) -> list[tuple[str, ...]]:
+        """The nodes by group. One scope would multiply all the groups' components together."""
+        if not network.discrete:
+            return [self.nodes]
+        singles = posterior(network, [(name,) for name in self.nodes], self.given).mixtures
+        groups: dict[frozenset[str], list[str]] = {}
+        for name in self.nodes:
+            groups.setdefault(frozenset(singles[name,].discrete), []).append(name)
+        return [tuple(names) for names in groups.values()]
+
+    def _across(self, network: Network, mixture: Mixture, others: Sequence[Mixture]) -> Floats:
+        """Groups covary only through their conditional means f and g, which discrete nodes set.
+
+        E[f·g] is E[f] times the mean of g under a likelihood f, once f is shifted to be positive.
+        """
+        lifted = mixture.mean[:, :, 0] - mixture.mean[:, :, 0].min(axis=0)
+        count = lifted.shape[1]
+        if not mixture.discrete:
+            return np.zeros((count, sum(len(other.gaussian) for other in others)))
+        evidence = Evidence(cases=count).add(network, self.given)
+        likelihood = log(lifted).reshape(*mixture.shape, count)
+        evidence.likelihoods.append(LogFactor(mixture.discrete, likelihood))
+        tilted = infer(network, [other.discrete for other in others], evidence).tables
+        shifts = [
+            (tilted[other.discrete].reshape(-1, count) - other.weights).T @ other.mean[:, :, 0]
+            for other in others
+        ]
+        result: Floats = (mixture.weights.T @ lifted).T * np.concatenate(shifts, axis=1)
+        return result
+
+
+@dataclass
+class JointAnswer:
+    nodes: list[str]
+    mean: Floats
+    covariance: Floats
+
+    def view(self, network: Network) -> Iterator[Block]:
+        nodes, count = network.model.nodes, len(self.nodes)
+        sds = np.sqrt(self.covariance.diagonal())
+        moments: list[list[Cell]] = [
+            [titled(name, nodes[name].label, nodes[name].unit), Measured(mean, sd), sd]
+            for name, mean, sd in zip(self.nodes, self.mean.tolist(), sds.tolist(), strict=True)
+        ]
+        yield Rows([Column("node"), Column("mean", "number"), Column("sd", "number")], moments)
+        # What is under 1e-13 of the two nodes' own spread is rounding of an exact zero.
+        cleaned = np.where(
+            np.abs(self.covariance) > 1e-13 * np.outer(sds, sds), self.covariance, 0.0
+        )
+        columns = [Column("node"), *(Column(name, "number") for name in self.nodes)]
+        rows: Lazy[list[Cell]] = Lazy(count, lambda at: [self.nodes[at], *cleaned[at].tolist()])
+        yield Rows(columns, rows, "covariance", Shades(1))

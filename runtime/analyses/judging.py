@@ -1,0 +1,94 @@
+"""What the KL directives' answers share: help in judging a KL."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from gbnc.runtime.errors import RunError
+from gbnc.runtime.model import Arc
+from gbnc.runtime.sensitivity.costs import RemovalCosts
+from gbnc.runtime.sensitivity.removal import How, by_child
+from gbnc.runtime.spelling import listing
+from gbnc.runtime.view import Block, Cell, Column, Fact, Note
+
+KL = Column("KL", "number")
+JUDGED = (KL, Column("of remove all", "share"), Column("coin", "share"))
+LEGEND = Note("KL is in nats. A coin with that chance of heads is as far from a fair one.")
+
+
+def coin(kl: float) -> float:
+    """The bias q for which KL(fair coin ‖ coin with bias q) is this KL."""
+    return (1 + math.sqrt(-math.expm1(-2 * kl))) / 2
+
+
+def ratio(kl: float, whole: float) -> float | None:
+    """None where there is none: of nothing, or between two infinities."""
+    return kl / whole if whole and not (kl == whole == math.inf) else None
+
+
+def arrow(arc: Sequence[str]) -> str:
+    return f"{arc[0]} → {arc[1]}"
+
+
+@dataclass(slots=True)
+class Removal:
+    node: str
+    parents: list[str]
+    how: How
+
+
+def removals(costs: RemovalCosts, arcs: Sequence[Arc]) -> list[Removal]:
+    return [
+        Removal(
+            child,
+            [p for p in costs.network.parents(child) if p in gone],
+            costs.remover.how(child, gone),
+        )
+        for child, gone in by_child(arcs).items()
+    ]
+
+
+def explain(removed: Sequence[Removal]) -> Iterator[Note]:
+    """Zeroing a coefficient goes without saying; the other ways to lose a parent do not."""
+    if dropped := [f"{listing(r.parents)} from {r.node}" for r in removed if r.how == "dropped"]:
+        yield Note(f"Dropped as arguments: {'; '.join(dropped[:12])}{'; …' * (len(dropped) > 12)}.")
+    if refitted := [r.node for r in removed if r.how == "refitted"]:
+        yield Note(f"Refitted to the parents that remain: {listing(refitted)}.")
+
+
+@dataclass(kw_only=True)
+class Compared:
+    _costs: RemovalCosts = field(repr=False)
+    standard_error: float | None = None  # the largest, where KLs had to be sampled
+
+    def __post_init__(self) -> None:
+        self.standard_error = self._costs.comparison.standard_error
+
+    def _whole(self) -> float:
+        with suppress(RunError):  # only a yardstick, so its refusal must not cost the answer
+            return self._costs.of_all
+        return 0.0
+
+    def _judged(self, kl: float, whole: float) -> tuple[Cell, Cell, Cell]:
+        return kl, ratio(kl, whole), coin(kl)
+
+    def _fact(self, kl: float) -> Fact:
+        share = ratio(kl, self._whole()) if kl < math.inf else None
+        return kl_fact(kl, f"{100 * share:.3g}% of `remove all`; " if share is not None else "")
+
+    def _caveats(self) -> Iterator[Block]:
+        if self.standard_error is not None:
+            error = f"{self.standard_error:.2g}"
+            yield Note(
+                f"Approximate: estimated by sampling, with standard error up to {error}.", True
+            )
+
+
+def kl_fact(kl: float, context: str = "") -> Fact:
+    if kl == math.inf:
+        return Fact("KL", kl, "the changed model rules out something that the declared one allows")
+    bias = "over 99.9" if coin(kl) > 0.999 else f"{100 * coin(kl):.1f}"
+    return Fact(
+        "KL", kl, f"nats; {context}like a coin with {bias}% heads" if kl else "no difference"
+    )

@@ -1,0 +1,174 @@
+"""`query`: marginals and quantities, given findings and interventions."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from gbnc.runtime.errors import RunError
+from gbnc.runtime.factors import Table
+from gbnc.runtime.findings import Finding, InState, Reading
+from gbnc.runtime.gaussian.equation import constant
+from gbnc.runtime.inference import posterior
+from gbnc.runtime.marginals import Categorical, Marginal, Normals, Quantity, marginals_of
+from gbnc.runtime.network import Conditional, Network
+from gbnc.runtime.view import Bars, Block, Cell, Column, Density, Fact, Measured, Note, Rows, titled
+
+_MOST_DENSITIES = 6
+_DENSITY_POINTS = 161
+
+
+class Question(NamedTuple):
+    nodes: Sequence[str] = ()
+    quantities: Sequence[Quantity] = ()
+    given: Sequence[Finding] = ()
+    do: Sequence[Reading | InState] = ()
+
+    def shown(self, network: Network) -> Sequence[str]:
+        return self.nodes if self.nodes or self.quantities else tuple(network.model.nodes)
+
+    def needed(self, network: Network) -> Sequence[str]:
+        return tuple(dict.fromkeys((*self.shown(network), *(q.node for q in self.quantities))))
+
+    def intervened(self, network: Network) -> Network:
+        changes: dict[str, Conditional] = {}
+        for setting in self.do:
+            name = setting.node
+            if isinstance(setting, InState):
+                changes[name] = Table(name, (), np.eye(network.size(name))[setting.state])
+            else:
+                changes[name] = constant(name, setting.value - network.origin(name))
+        return network.changed(changes)
+
+    def run(self, network: Network) -> QueryAnswer:
+        needed = self.needed(network)
+        result = posterior(self.intervened(network), [(name,) for name in needed], self.given)
+        found = marginals_of(network, result, needed)
+        # A value that was typed comes back as typed, not by way of the node's origin.
+        for finding in (*self.do, *self.given):
+            if isinstance(finding, Reading) and not finding.sd and finding.node in found:
+                zero = np.zeros((1, 1))
+                found[finding.node] = Normals(finding.value, zero + 1, zero, zero)
+        return QueryAnswer(
+            {name: _summary(found[name]) for name in self.shown(network)},
+            [quantity.of(found[quantity.node]).item() for quantity in self.quantities],
+            float(result.log_evidence[0]),
+            self,
+            found,
+        )
+
+
+@dataclass(slots=True)
+class GaussianMarginal:
+    mean: float
+    var: float
+
+    @property
+    def sd(self) -> float:
+        return math.sqrt(self.var)
+
+
+@dataclass(slots=True)
+class DiscreteMarginal:
+    probabilities: dict[str, float]
+
+
+def _summary(marginal: Marginal) -> GaussianMarginal | DiscreteMarginal:
+    if isinstance(marginal, Categorical):
+        values = marginal.probabilities.ravel().tolist()
+        return DiscreteMarginal(dict(zip(marginal.states.names, values, strict=True)))
+    if len(marginal.means) == 1:
+        return GaussianMarginal(marginal.origin + marginal.means.item(), marginal.sds.item() ** 2)
+    return GaussianMarginal(marginal.mean().item(), marginal.var().item())
+
+
+@dataclass
+class QueryAnswer:
+    marginals: dict[str, GaussianMarginal | DiscreteMarginal]
+    values: list[float | str]
+    log_evidence: float
+    _question: Question = field(repr=False)
+    _found: Mapping[str, Marginal] = field(repr=False)
+
+    def view(self, network: Network) -> Iterator[Block]:
+        question, nodes = self._question, network.model.nodes
+        prior = None
+        if question.given or question.do:
+            with suppress(RunError):  # findings can make feasible what is too large without them
+                prior = question._replace(given=(), do=()).run(network)
+
+        for at, quantity in enumerate(question.quantities):
+            value = self._measured(at)
+            if prior is None:
+                yield Fact(quantity.text, value)
+            else:
+                yield Fact(quantity.text, value, "prior {}", (prior._measured(at),))
+
+        gaussian = {n: m for n, m in self.marginals.items() if isinstance(m, GaussianMarginal)}
+        if gaussian:
+            yield self._gaussian_table(network, list(gaussian), prior)
+        if question.nodes and len(gaussian) <= _MOST_DENSITIES:
+            for name in gaussian:
+                yield from self._density(network, name, prior)
+        for name, marginal in self.marginals.items():
+            if isinstance(marginal, DiscreteMarginal):
+                columns = [Column("state"), Column("probability", "probability")]
+                rows: list[list[Cell]] = [[*item] for item in marginal.probabilities.items()]
+                if prior and isinstance(before := prior.marginals[name], DiscreteMarginal):
+                    columns.append(Column("prior", "probability"))
+                    rows = [
+                        [s, p, before.probabilities[s]] for s, p in marginal.probabilities.items()
+                    ]
+                title = titled(name, nodes[name].label, nodes[name].unit)
+                yield Rows(columns, rows, title, Bars(1, 2 if prior else None, full=1.0))
+        if question.given:
+            yield Fact("log evidence", self.log_evidence)
+
+    def _measured(self, at: int) -> Cell:
+        quantity, value = self._question.quantities[at], self.values[at]
+        if isinstance(value, str) or quantity.kind not in ("mean", "mode"):
+            return value
+        return Measured(value, math.sqrt(self._found[quantity.node].var().item()))
+
+    def _gaussian_table(
+        self, network: Network, names: list[str], prior: QueryAnswer | None
+    ) -> Rows:
+        def numbers(answer: QueryAnswer | None, name: str) -> list[Cell]:
+            if answer and isinstance(marginal := answer.marginals[name], GaussianMarginal):
+                return [Measured(marginal.mean, marginal.sd), marginal.sd]
+            return []
+
+        nodes = network.model.nodes
+        titles = ["mean", "sd", *(["prior mean", "prior sd"] if prior else [])]
+        columns = [Column("node"), *(Column(title, "number") for title in titles)]
+        rows = [
+            [titled(n, nodes[n].label, nodes[n].unit), *numbers(self, n), *numbers(prior, n)]
+            for n in names
+        ]
+        return Rows(columns, rows)
+
+    def _density(self, network: Network, name: str, prior: QueryAnswer | None) -> Iterator[Block]:
+        found = [self._found[name], *([prior._found[name]] if prior else [])]
+        curves = [marginal.thinned() for marginal in found if isinstance(marginal, Normals)]
+        ours, node = curves[0], network.model.nodes[name]
+        if not ours.sds.any():
+            return
+        visible = ours.weights >= 1e-3 * ours.weights.max()
+        low, high = (
+            (ours.means - 4 * ours.sds)[visible].min(),
+            (ours.means + 4 * ours.sds)[visible].max(),
+        )
+        if low < high:
+            points = np.linspace(low, high, _DENSITY_POINTS)
+            heights = [np.exp(c.log_density(points + ours.origin - c.origin)) for c in curves]
+            columns = [Column(title, "number") for title in (name, "density", "prior")]
+            rows = np.column_stack([points + ours.origin, *heights]).tolist()
+            chart = Density(0, 1, 2 if prior else None)
+            yield Rows(columns[: len(curves) + 1], rows, titled(name, node.label, node.unit), chart)
+        if mass := ours.point_masses()[1].sum():
+            yield Note(f"{name} also takes exact values, with probability {mass:.3g} in all.")

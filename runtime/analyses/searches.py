@@ -1,0 +1,124 @@
+"""`max_kl`, `min_kl` and `simplify`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gbnc.runtime.analyses.judging import JUDGED, Compared, Removal, arrow, explain, ratio, removals
+from gbnc.runtime.model import Arc, Model
+from gbnc.runtime.network import Network
+from gbnc.runtime.search.arcs import ArcSearch
+from gbnc.runtime.search.subsets import TIE
+from gbnc.runtime.sensitivity.comparison import Focus
+from gbnc.runtime.sensitivity.costs import RemovalCosts
+from gbnc.runtime.sensitivity.removal import Rules
+from gbnc.runtime.spelling import listing
+from gbnc.runtime.view import Block, Cell, Code, Column, Curve, Fact, Lazy, Note, Rows
+
+_UNPROVEN = Note(
+    "Not proven optimal: this is the best that the search found. "
+    "`--limit search=N` lets it try more candidates.",
+    warning=True,
+)
+
+
+@dataclass(slots=True)
+class BestSet:
+    count: int
+    kl: float
+    arcs: list[Arc]
+    relative: float | None
+
+
+class Extremes(NamedTuple):
+    counts: range
+    sign: int
+    focus: Focus
+    rules: Rules
+
+    def run(self, network: Network) -> ExtremesAnswer:
+        costs = RemovalCosts(network, self.focus, self.rules)
+        network.limits.require("table_cells", sum(self.counts), "listing these sets of arcs")
+        search = ArcSearch(costs, self.counts, self.sign)
+        best = [
+            BestSet(len(arcs), kl, arcs, ratio(kl, costs.of_all))
+            for kl, arcs in search.found(self.counts)
+        ]
+        return ExtremesAnswer(best, search.exact, _costs=costs)
+
+
+@dataclass
+class ExtremesAnswer(Compared):
+    best: list[BestSet]
+    exact: bool
+
+    def view(self, network: Network) -> Iterator[Block]:
+        if len(self.best) == 1:
+            (only,) = self.best
+            yield self._fact(only.kl)
+            yield Rows([Column("arcs removed")], [[arrow(arc)] for arc in only.arcs])
+        else:
+            columns = [Column("arcs", "number"), *JUDGED[:2], Column("removed")]
+            yield Rows(columns, Lazy(len(self.best), self._cells), chart=Curve(0, 1))
+            yield Note("A row with + and − lists how its arcs differ from the row above.")
+        yield from explain(removals(self._costs, self.best[-1].arcs) if len(self.best) == 1 else [])
+        if len(self.best) > 1 and any(
+            r.how != "zeroed" for r in removals(self._costs, self.best[-1].arcs)
+        ):
+            yield Note(
+                "`remove` tells which of a set's parents are dropped, and which nodes refitted."
+            )
+        if not self.exact:
+            yield _UNPROVEN
+        yield from self._caveats()
+
+    def _cells(self, at: int) -> Sequence[Cell]:
+        row = self.best[at]
+        parts = [arrow(arc) for arc in row.arcs]
+        if at:
+            now, before = set(row.arcs), set(self.best[at - 1].arcs)
+            steps = [f"+ {arrow(arc)}" for arc in row.arcs if arc not in before]
+            steps += [f"− {arrow(arc)}" for arc in self.best[at - 1].arcs if arc not in now]
+            parts = min(steps, parts, key=len)
+        return row.count, row.kl, row.relative, ", ".join(parts)
+
+
+class Simplify(NamedTuple):
+    kl: float
+    focus: Focus
+    rules: Rules
+    write: Callable[[Model], str]
+
+    def run(self, network: Network) -> SimplifyAnswer:
+        from gbnc.runtime.sensitivity.restate import without_arcs
+
+        costs = RemovalCosts(network, self.focus, self.rules)
+        search = ArcSearch(costs, range(len(network.model.arcs) + 1), -1, self.kl * (1 + TIE))
+        ((kl, arcs),) = search.found([len(search.kls) - 1])
+        source = self.write(without_arcs(costs.remover, arcs))
+        return SimplifyAnswer(arcs, kl, search.exact, source, removals(costs, arcs), _costs=costs)
+
+
+@dataclass
+class SimplifyAnswer(Compared):
+    arcs: list[Arc]
+    kl: float
+    exact: bool
+    source: str
+    removals: list[Removal]
+
+    def view(self, network: Network) -> Iterator[Block]:
+        names = listing([arrow(arc) for arc in self.arcs]) or "none can go within that KL"
+        yield Fact(
+            "arcs removed", f"{len(self.arcs):,} of {len(network.model.arcs):,}", "{}", (names,)
+        )
+        if self.arcs:
+            yield self._fact(self.kl)
+            yield from explain(self.removals)
+        if not self.exact:
+            yield _UNPROVEN
+        yield from self._caveats()
+        if self.arcs:
+            yield Code(self.source)

@@ -1,0 +1,39 @@
+"""What `gbnc run` shows for a model that asks no questions."""
+
+from collections.abc import Iterator, Sequence
+
+from gbnc.runtime.distributions import By, Distribution, NoisyOr, TNormal
+from gbnc.runtime.formulas import Weighted
+from gbnc.runtime.model import DiscreteNode, Model
+from gbnc.runtime.spelling import listing
+from gbnc.runtime.view import Block, Cell, Column, Lazy, Note, Rows, titled
+
+
+def summary(model: Model) -> Iterator[Block]:
+    nodes = list(model.nodes.values())
+
+    def cells(at: int) -> Sequence[Cell]:
+        node = nodes[at]
+        kind, states = "Gaussian", ""
+        if isinstance(node, DiscreteNode):
+            kind = _kind(node.distribution)
+            states = (" < " if node.states.ordered else ", ").join(node.states.names)
+        return titled(node.name, node.label, node.unit), kind, listing(node.parents, most=6), states
+
+    yield Rows(
+        [Column(title) for title in ("node", "kind", "parents", "states")], Lazy(len(nodes), cells)
+    )
+    yield Note("There are no directives to run. Try `-e query` or `-e rank_arcs`.")
+
+
+def _kind(distribution: Distribution) -> str:
+    match distribution:
+        case TNormal(Weighted(function)):
+            return function
+        case TNormal():
+            return "TNORMAL"
+        case NoisyOr():
+            return "NOISYOR"
+        case By():
+            return "table"
+    return "table" if distribution.parents else "probabilities"

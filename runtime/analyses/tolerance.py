@@ -1,0 +1,155 @@
+"""`tolerance`: how far each parameter can move alone within a KL."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gbnc.runtime.analyses.judging import Compared
+from gbnc.runtime.analyses.query import GaussianMarginal, Question
+from gbnc.runtime.analyses.ranking import descending
+from gbnc.runtime.network import Network
+from gbnc.runtime.sensitivity.comparison import Focus
+from gbnc.runtime.sensitivity.costs import RemovalCosts
+from gbnc.runtime.sensitivity.edits import Edit, edited
+from gbnc.runtime.sensitivity.parameters import Parameter, parameters
+from gbnc.runtime.sensitivity.removal import Rules
+from gbnc.runtime.view import Block, Cell, Column, Lazy, Measured, Note, Rows
+
+_PRECISION = 1e-10
+_FARTHEST_STEPS = 1e12
+_FARTHEST_LOG = 40.0
+
+
+@dataclass(slots=True)
+class Range:
+    parameter: str
+    value: float
+    low: float
+    high: float
+    room: float  # the nearer end's distance, over the value; for a mean, over its node's sd
+
+
+class Tolerance(NamedTuple):
+    kl: float
+    focus: Focus
+    rules: Rules
+
+    def run(self, network: Network) -> ToleranceAnswer:
+        costs = RemovalCosts(network, self.focus, self.rules)
+        names = list(network.model.nodes)
+        costs.comparison.prepare(names)
+        sds = {}
+        if gaussian := [name for name in names if name not in network.discrete]:
+            marginals = Question(gaussian).run(network).marginals
+            sds = {n: m.sd for n, m in marginals.items() if isinstance(m, GaussianMarginal)}
+        ranger = _Ranger(self, costs, sds)
+        every = [found for name in names for found in parameters(network, name)]
+        rows = [ranger.range_of(*found) for found in network.tracked(every)]
+        return ToleranceAnswer(descending(rows, lambda row: -row.room), _costs=costs)
+
+
+class _Ranger:
+    def __init__(self, tolerance: Tolerance, costs: RemovalCosts, sds: dict[str, float]) -> None:
+        self.tolerance, self.costs, self.sds = tolerance, costs, sds
+        # Variances mostly tolerate the same ratios, so the last answer is the best first guess.
+        self.log_guesses = {-1: 0.5, 1: 0.5}
+
+    def range_of(self, parameter: Parameter, value: float) -> Range:
+        positive = parameter.kind in ("var", "weight")
+        low, high = (self._by_ratio if positive and value else self._by_step)(parameter, value)
+        yardstick = self.sds[parameter.node] if parameter.kind == "mean" else abs(value)
+        nearer = min(value - low, high - value) if not positive or value else high
+        room = nearer / yardstick if yardstick else nearer and math.inf
+        return Range(parameter.spelled(self.costs.network.model), value, low, high, room)
+
+    def _kl(self, parameter: Parameter, operator: str, amount: float) -> float:
+        edit, keep = Edit(parameter, operator, amount), self.tolerance.rules.keep_intercepts
+        return self.costs.comparison.kl(edited(self.costs.network, [edit], keep))
+
+    def _by_ratio(self, parameter: Parameter, value: float) -> tuple[float, float]:
+        def end(side: int) -> float:
+            distance = _reach(
+                lambda distance: self._kl(parameter, "*=", math.exp(side * distance)),
+                self.tolerance.kl,
+                self.log_guesses[side],
+                _FARTHEST_LOG,
+            )
+            if 0 < distance < 2:
+                self.log_guesses[side] = distance
+            return value * math.exp(side * distance)
+
+        return end(-1), end(1)
+
+    def _by_step(self, parameter: Parameter, value: float) -> tuple[float, float]:
+        # The first guess is in the parameter's own units, so that no result depends on them.
+        sd = self.sds.get(parameter.node) or 1.0
+        unit = sd * sd if parameter.kind == "var" else sd / (self.sds.get(parameter.parent) or 1.0)
+
+        def distance(operator: str, guess: float) -> float:
+            def kl(step: float) -> float:
+                return self._kl(parameter, operator, step)
+
+            return _reach(kl, self.tolerance.kl, guess, unit * _FARTHEST_STEPS)
+
+        up = distance("+=", unit / 4)
+        if parameter.kind in ("var", "weight"):
+            return 0.0, up
+        return value - distance("-=", up if 0 < up < math.inf else unit / 4), value + up
+
+
+def _reach(kl: Callable[[float], float], limit: float, guess: float, farthest: float) -> float:
+    """The first distance found at which the KL reaches the limit, or infinity.
+
+    The root of a KL grows nearly in a straight line, so secants on it land in very few steps.
+    """
+    target = math.sqrt(limit)
+    inside, outside = 0.0, math.inf
+    previous, previous_root = 0.0, 0.0
+    distance = guess
+    for attempt in range(200):
+        root = math.sqrt(kl(distance))
+        if abs(root - target) <= _PRECISION * target:
+            return distance
+        inside, outside = (distance, outside) if root < target else (inside, distance)
+        if inside >= farthest:
+            return math.inf
+        if outside - inside <= _PRECISION * inside:
+            break
+        if root == math.inf and distance < guess / _FARTHEST_STEPS**0.5:
+            return 0.0
+        slope = (root - previous_root) / (distance - previous)
+        step = distance + (target - root) / slope if 0 < slope < math.inf else math.inf
+        previous, previous_root = distance, root
+        if outside == math.inf:
+            distance = min(step, distance * (4 if attempt < 3 else 100), farthest)
+        elif inside < step < outside and attempt % 8 != 7:
+            distance = step
+        else:
+            distance = (inside + outside) / 2 if inside else outside / 16
+    return inside
+
+
+@dataclass
+class ToleranceAnswer(Compared):
+    ranking: list[Range]
+
+    def view(self, network: Network) -> Iterator[Block]:
+        def cells(at: int) -> Sequence[Cell]:
+            row = self.ranking[at]
+            gap = min(row.value - row.low, row.high - row.value)
+            return (
+                row.parameter,
+                *(Measured(x, gap) for x in (row.value, row.low, row.high)),
+                row.room,
+            )
+
+        numbers = (Column(title, "number") for title in ("value", "low", "high"))
+        columns = [Column("parameter"), *numbers, Column("room", "share")]
+        yield Rows(columns, Lazy(len(self.ranking), cells))
+        yield Note(
+            "Room is the way to the nearer end, against the value; for a mean, against the sd."
+        )
+        yield from self._caveats()

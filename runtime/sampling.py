@@ -1,0 +1,47 @@
+"""Simulated cases."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gbnc.runtime.network import Network
+
+_CHUNK_CELLS = 2_000_000
+
+
+def simulate(network: Network, count: int, seed: int) -> Iterator[dict[str, NDArray[Any]]]:
+    """Chunks of cases: for each node in declaration order, its values or its states' names."""
+    model = network.model
+    network.centre(name for name in model.order if name not in network.discrete)
+    random = np.random.default_rng(seed)
+    step = max(100, _CHUNK_CELLS // max(1, len(model.nodes)))
+    for start in range(0, count, step):
+        size = min(step, count - start)
+        drawn: dict[str, NDArray[Any]] = {}  # a state's index, or a value from the origin
+        for name in model.order:
+            if name in network.discrete:
+                table = network.table(name)
+                bounds = table.values[tuple(drawn[parent] for parent in table.parents)].cumsum(
+                    axis=-1
+                )
+                drawn[name] = (bounds <= random.random((size, 1)) * bounds[..., -1:]).sum(axis=1)
+                continue
+            equation = network.equation(name)
+            rows = tuple(drawn[switch] for switch in equation.switches)
+            values = equation.offset[rows] + np.sqrt(equation.var[rows]) * random.standard_normal(
+                size
+            )
+            for at, parent in enumerate(equation.regressors):
+                regressor = drawn[parent]
+                if parent in network.discrete:
+                    regressor = model.states(parent).midpoints[regressor] - network.origin(parent)
+                values += equation.coefs[(*rows, at)] * regressor
+            drawn[name] = values
+        yield {
+            name: np.array(model.states(name).names, dtype=object)[drawn[name]]
+            if name in network.discrete
+            else drawn[name] + network.origin(name)
+            for name in model.nodes
+        }

@@ -1,0 +1,123 @@
+"""KL(declared ‖ changed): the one measure behind every sensitivity directive."""
+
+import math
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from gbnc.runtime.factors import log
+from gbnc.runtime.findings import Finding, InState, Reading
+from gbnc.runtime.gaussian.equation import Equation
+from gbnc.runtime.inference import Evidence, Posterior, infer, posterior
+from gbnc.runtime.network import Changes, Network
+from gbnc.runtime.sensitivity.terms import ROUNDING_NATS, Families
+
+
+class Focus(NamedTuple):
+    """Compare the posteriors of the `on` nodes, or of all unobserved ones, given the findings."""
+
+    on: tuple[str, ...] = ()
+    given: tuple[Finding, ...] = ()
+
+
+class Comparison:
+    def __init__(self, network: Network, focus: Focus) -> None:
+        self.network, self.given = network, focus.given
+        self.prior = Families(network)
+        self.families = Families(network, focus.given) if focus.given else self.prior
+        self.standard_error: float | None = None  # the largest so far, if any KL was sampled
+        self._evidence = Evidence().add(network, focus.given)
+        self._declared = posterior(network, [], focus.given)
+        self._beliefs: dict[bool, Posterior] = {}  # of the `on` nodes, plain and as logarithms
+
+        fixed = {
+            finding.node
+            for finding in focus.given
+            if isinstance(finding, InState) or (isinstance(finding, Reading) and not finding.sd)
+        }
+        asked = focus.on or network.model.nodes
+        self._on = tuple(name for name in asked if name not in fixed)
+        self._anchors = (*asked, *(finding.node for finding in focus.given))
+        self._in_sight = {*asked, *fixed}
+        self._whole = not focus.on
+
+    @cached_property
+    def relevant(self) -> frozenset[str]:
+        """The nodes whose change can matter."""
+        return frozenset(self._anchors if self._whole else self.network.ancestors(self._anchors))
+
+    @cached_property
+    def separable(self) -> bool:
+        """Whether removals cost the sum of what each relevant child's removal costs alone."""
+        return not self.given and self.relevant <= self._in_sight
+
+    def prepare(self, names: Iterable[str]) -> None:
+        """Infer in one pass what comparing changes of these nodes would need."""
+        if self.relevant <= self._in_sight:
+            self.families.fetch(self.families.scope(n) for n in names if n in self.relevant)
+
+    def kl(self, changes: Changes) -> float:
+        relevant, informed = self.relevant, self.families.informed
+        if not self._whole and self._adds_arcs(changes):
+            relevant = relevant.union(self.network.changed(changes).ancestors(self._anchors))
+        changes = {name: change for name, change in changes.items() if name in relevant}
+        if not changes:
+            return 0.0
+        if not (self._whole or relevant <= self._in_sight):
+            return self._between_posteriors(changes)
+
+        families = self.families
+        families.fetch(families.scope(name, change.parents) for name, change in changes.items())
+        terms = [families.term(change) for change in changes.values()]
+        if informed.isdisjoint(changes):
+            return max(sum(terms), 0.0)
+
+        # The joint posterior is the joint over the evidence, so the evidence's ratio is a term too.
+        theirs = infer(self.network.changed(changes), [], self._evidence)
+        if theirs.log_evidence[0] == -np.inf:
+            return math.inf
+        broken = [c for c, term in zip(changes.values(), terms, strict=True) if term == math.inf]
+        if theirs.pinned[0] != self._declared.pinned[0] or any(
+            isinstance(c, Equation) for c in broken
+        ):
+            return self._between_posteriors(changes)  # zero variances: ∞ − ∞ may still be finite
+        if broken:
+            return math.inf
+        terms += [float(theirs.log_evidence[0]), -float(self._declared.log_evidence[0])]
+        total = math.fsum(terms)
+        return total if total > 4 * ROUNDING_NATS * (1 + sum(map(abs, terms))) else 0.0
+
+    def _adds_arcs(self, changes: Changes) -> bool:
+        parents = self.network.parents
+        return any(not set(change.parents) <= set(parents(n)) for n, change in changes.items())
+
+    def _between_posteriors(self, changes: Changes, logs: bool = False) -> float:
+        from gbnc.runtime.sensitivity.divergences import between_mixtures, between_tables
+
+        network, scope = self.network, self._on
+        discrete = [name for name in scope if name in network.discrete]
+        if logs not in self._beliefs:
+            cells = math.prod(map(network.size, discrete))
+            network.limits.require("table_cells", cells, "the joint table of the `on` nodes")
+            self._beliefs[logs] = posterior(network, [scope], self.given, logs)
+        ours = self._beliefs[logs]
+        theirs = infer(network.changed(changes), [scope], self._evidence, logs)
+        if theirs.log_evidence[0] == -np.inf:
+            return math.inf
+        if scope in ours.tables:
+            tables = (side.tables[scope] for side in (ours, theirs))
+            value = between_tables(*(table if logs else log(table) for table in tables))
+        else:
+            p, q = (
+                mixture if logs else mixture._replace(weights=log(mixture.weights))
+                for mixture in (ours.mixtures[scope], theirs.mixtures[scope])
+            )
+            origins = np.array([network.origin(name) for name in p.gaussian])
+            value, error = between_mixtures(p, q, discrete, origins)
+            if error is not None:
+                self.standard_error = max(error, self.standard_error or 0.0)
+        if value == math.inf and discrete and not logs:  # a probability may have underflowed
+            return self._between_posteriors(changes, logs=True)
+        return value if value > ROUNDING_NATS else 0.0

@@ -1,0 +1,69 @@
+"""What removing arcs costs."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from gbnc.runtime.arrays import Floats
+from gbnc.runtime.model import Arc
+from gbnc.runtime.network import Network
+from gbnc.runtime.sensitivity.comparison import Comparison, Focus
+from gbnc.runtime.sensitivity.removal import Remover, Rules, by_child
+
+
+class RemovalCosts:
+    def __init__(self, network: Network, focus: Focus, rules: Rules) -> None:
+        self.network = network
+        self.comparison = Comparison(network, focus)
+        self.remover = Remover(self.comparison.prior, rules)
+
+    def prepare(self, children: Iterable[str]) -> None:
+        """One inference pass for all the removals from these children that are to come."""
+        relevant = [name for name in dict.fromkeys(children) if name in self.comparison.relevant]
+        self.comparison.prepare(relevant)
+        self.remover.prepare(relevant)
+
+    def kl(self, arcs: Iterable[Arc]) -> float:
+        removed = by_child(arc for arc in arcs if arc[1] in self.comparison.relevant)
+        return self.comparison.kl(self.remover.changes(removed))
+
+    @cached_property
+    def of_all(self) -> float:
+        return self.kl(self.network.model.arcs)
+
+    def of_each(self) -> list[float]:
+        """The KL of removing each arc alone, in declaration order."""
+        network, arcs = self.network, self.network.model.arcs
+        self.prepare(child for _, child in arcs)
+        quick: dict[Arc, float] = {}
+        for child in dict.fromkeys(child for _, child in arcs):
+            if self.is_quadratic(child):
+                parents = network.parents(child)
+                vectors, var = self.vectors(child, parents)
+                for parent, square in zip(parents, (vectors**2).sum(axis=1).tolist(), strict=True):
+                    quick[parent, child] = square / (2 * var) if var else square and math.inf
+        return [quick[arc] if arc in quick else self.kl([arc]) for arc in network.tracked(arcs)]
+
+    def is_quadratic(self, child: str) -> bool:
+        comparison = self.comparison
+        return (
+            comparison.separable
+            and child in comparison.relevant
+            and self.remover.only_zeroes(child)
+        )
+
+    def vectors(self, child: str, parents: Sequence[str]) -> tuple[Floats, float]:
+        """A vector per parent, and a variance v. Removing some costs |their sum|² / 2v."""
+        equation, family = self.network.equation(child), self.comparison.prior.of(child)
+        mean, root = family.of(equation.regressors)
+        if self.remover.rules.keep_intercepts:
+            mean = mean + np.array([self.network.origin(name) for name in equation.regressors])
+        parts = np.concatenate([root, mean[:, :, None]], axis=2)
+        parts *= np.sqrt(family.weights)[:, None, None] * equation.coefs[:, None]
+        vectors = parts.swapaxes(0, 1).reshape(len(parents), -1)
+        if tuple(parents) != equation.regressors:
+            place = {name: at for at, name in enumerate(equation.regressors)}
+            vectors = vectors[[place[name] for name in parents]]
+        return vectors, float(equation.var)

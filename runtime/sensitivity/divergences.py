@@ -1,0 +1,142 @@
+"""The KL divergence between two joint posteriors, where it does not split by node."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gbnc.runtime.arrays import Floats
+from gbnc.runtime.beliefs import Mixture
+from gbnc.runtime.factors import log, log_sum
+from gbnc.runtime.gaussian.roots import DEPENDENT, Whitening, lengths, whiten
+from gbnc.runtime.marginals import Normals
+from gbnc.runtime.quadrature import edges, integrate
+from gbnc.runtime.sensitivity.terms import variance_gap
+
+_MOST_DRAWS = 200_000
+_FEWEST_DRAWS = 200
+_DENSITY_EVALUATIONS = 10_000_000
+
+
+class Estimate(NamedTuple):
+    value: float
+    standard_error: float | None = None  # set if it was sampled
+
+
+class _Components(NamedTuple):
+    logs: Floats  # of weights that sum to 1
+    mean: Floats  # (components, nodes)
+    root: Floats
+
+    def whitened(self) -> Whitening:
+        return whiten(self.root, DEPENDENT * lengths(self.root))
+
+
+def between_tables(ours: Floats, theirs: Floats) -> float:
+    """From the logarithms of two tables of probabilities."""
+    possible = ours > -np.inf
+    if (theirs[possible] == -np.inf).any():
+        return math.inf
+    return float(np.exp(ours[possible]) @ (ours[possible] - theirs[possible]))
+
+
+def between_mixtures(
+    ours: Mixture, theirs: Mixture, discrete: Sequence[str], origins: Floats
+) -> Estimate:
+    """Over their Gaussian nodes and these discrete ones. Their weights are logarithms."""
+    sides = [mixture.by(discrete) for mixture in (ours, theirs)]
+    totals = [log_sum(logs, axis=1) for logs, _, _ in sides]
+    total, variance, sampled = between_tables(*totals), 0.0, False
+    for at in np.flatnonzero(np.exp(totals[0])):
+        if total == math.inf:
+            break
+        p, q = (
+            _Components(logs[at][live] - whole[at], mean[at][live], root[at][live])
+            for (logs, mean, root), whole in zip(sides, totals, strict=True)
+            for live in [logs[at] > -np.inf]
+        )
+        share = math.exp(totals[0][at])
+        if _is_one_normal(p) and _is_one_normal(q):
+            total += share * _between_normals(p, q, origins)
+        elif len(origins) == 1:
+            total += share * on_the_line(_as_normals(p, origins[0]), _as_normals(q, origins[0]))
+        else:
+            value, error = _sampled(p, q, origins, share, seed=int(at))
+            total, variance, sampled = total + share * value, variance + (share * error) ** 2, True
+    return Estimate(total, math.sqrt(variance) if sampled and total < math.inf else None)
+
+
+def _is_one_normal(parts: _Components) -> bool:
+    return bool((parts.mean == parts.mean[0]).all() and (parts.root == parts.root[0]).all())
+
+
+def _as_normals(parts: _Components, origin: float) -> Normals:
+    weights = np.maximum(np.exp(parts.logs), np.finfo(float).tiny)
+    return Normals(origin, weights[:, None], parts.mean, lengths(parts.root))
+
+
+def _between_normals(p: _Components, q: _Components, origins: Floats) -> float:
+    ours, theirs = (_Components(*(array[:1] for array in parts)).whitened() for parts in (p, q))
+    if (ours.redundant != theirs.redundant).any():
+        return math.inf
+    free = ~ours.redundant[0]
+    columns = np.column_stack([ours.factor[0] * free, p.mean[0] - q.mean[0]])
+    solved = theirs.solve(columns[None])
+    sizes = np.tile(lengths(p.root[0])[:, None], len(free) + 1)
+    sizes[:, -1] += np.abs(origins) + np.abs(p.mean[0])
+    if (theirs.log_density(solved, sizes[None]) == -np.inf).any():
+        return math.inf
+    ratios = np.diagonal(solved[0])[free]
+    rest = solved[0].copy()
+    np.fill_diagonal(rest, 0.0)
+    return float(variance_gap(ratios**2, np.ones(1)).sum() + (rest[free] ** 2).sum()) / 2
+
+
+def on_the_line(ours: Normals, theirs: Normals) -> float:
+    """Between the first cases of two mixtures of one node, by quadrature."""
+    ours, theirs = ours.thinned(), theirs.thinned()
+    places, masses = ours.point_masses()
+    total = between_tables(log(masses), log(theirs.mass_at(places)))
+    if not ours.sds.any():
+        return total
+    if not theirs.sds.any():
+        return math.inf
+
+    def integrand(points: Floats) -> Floats:
+        density = ours.log_density(points)
+        result: Floats = np.exp(density) * (density - theirs.log_density(points))
+        return result
+
+    own, both = edges([ours]), edges([ours, theirs])
+    return total + integrate(integrand, both[(both >= own[0]) & (both <= own[-1])])
+
+
+def _sampled(
+    p: _Components, q: _Components, origins: Floats, share: float, seed: int
+) -> tuple[float, float]:
+    affordable = _DENSITY_EVALUATIONS // (len(p.logs) + len(q.logs))
+    count = max(_FEWEST_DRAWS, int(share * min(_MOST_DRAWS, affordable)))
+    random = np.random.default_rng(seed)
+    chosen = random.choice(len(p.logs), count, p=np.exp(p.logs) / np.exp(p.logs).sum())
+    noise = random.standard_normal((count, p.root.shape[2], 1))
+    draws = (p.mean[chosen] + (p.root[chosen] @ noise)[..., 0]).T
+    (our_pins, ours), (their_pins, theirs) = (_density(parts, draws, origins) for parts in (p, q))
+    if (our_pins != their_pins).any():
+        return math.inf, 0.0
+    ratios = ours - theirs
+    return float(ratios.mean()), float(ratios.std(ddof=1) / math.sqrt(count))
+
+
+def _density(parts: _Components, draws: Floats, origins: Floats) -> tuple[Floats, Floats]:
+    """For each draw: how many dimensions its thinnest component lacks, and its density there."""
+    whitening = parts.whitened()
+    lacking = whitening.redundant.sum(axis=1)[:, None]
+    pins, densities = [], []
+    for some in np.array_split(draws, 1 + draws.size * len(parts.logs) // 2_000_000, axis=1):
+        sizes = np.abs(some) + (np.abs(parts.mean) + np.abs(origins))[:, :, None]
+        solved = whitening.solve(some - parts.mean[:, :, None])
+        logs = parts.logs[:, None] + whitening.log_density(solved, sizes)
+        pins.append(np.where(logs > -np.inf, lacking, -1).max(axis=0))
+        densities.append(log_sum(np.where(lacking == pins[-1], logs, -np.inf), axis=0))
+    return np.concatenate(pins), np.concatenate(densities)

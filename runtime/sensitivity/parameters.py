@@ -1,0 +1,106 @@
+"""The numbers of a model that `perturb`, `sweep` and `tolerance` can name."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Literal, NamedTuple
+
+from gbnc.runtime.distributions import By, Distribution, TNormal
+from gbnc.runtime.formulas import Formula, Operation, Weighted, mentions
+from gbnc.runtime.model import DiscreteNode, Model, Setting
+from gbnc.runtime.network import Network
+from gbnc.runtime.spelling import spell, spell_arc, spell_state
+
+Kind = Literal["mean", "intercept", "var", "sd", "coef", "weight", "P"]
+Conditions = tuple[tuple[str, int], ...]
+
+
+class Parameter(NamedTuple):
+    """Where a node has a table of such numbers, this is every row that meets the conditions."""
+
+    kind: Kind
+    node: str
+    parent: str = ""  # of a coef or a weight
+    state: int = 0  # of a probability
+    where: Conditions = ()
+
+    def spelled(self, model: Model) -> str:
+        def equals(name: str, state: int) -> str:
+            return f"{spell(name)}={spell_state(model.states(name).names[state])}"
+
+        if self.kind == "P":
+            subject = equals(self.node, self.state)
+        elif self.kind in ("coef", "weight"):
+            subject = spell_arc((self.parent, self.node))
+        else:
+            subject = spell(self.node)
+        conditions = ",".join(equals(*condition) for condition in self.where)
+        return f"{self.kind}({subject}{'|' if conditions else ''}{conditions})"
+
+
+def weighted_functions(formula: Formula) -> Iterator[Weighted]:
+    if isinstance(formula, Weighted):
+        yield formula
+    if isinstance(formula, Operation | Weighted):
+        for operand in formula.operands:
+            yield from weighted_functions(operand)
+
+
+def weights_of(formula: Formula, parent: str) -> list[tuple[Weighted, int]]:
+    """The weighted arguments that name this parent. `weight(parent->…)` needs exactly one."""
+    return [
+        (function, at)
+        for function in weighted_functions(formula)
+        if function.function != "MIXMINMAX"
+        for at, operand in enumerate(function.operands)
+        if parent in mentions(operand)
+    ]
+
+
+def parameters(network: Network, name: str) -> Iterator[tuple[Parameter, float]]:
+    """A node's mean, variances, coefficients and weights, with their values."""
+    node = network.model.nodes[name]
+    if isinstance(node, DiscreteNode):
+        for where, normal in leaves(network, node.distribution):
+            if isinstance(normal, TNormal):
+                yield Parameter("var", name, where=where), normal.var
+                for parent in dict.fromkeys(mentions(normal.mean)):
+                    if len(found := weights_of(normal.mean, parent)) == 1:
+                        ((function, at),) = found
+                        yield Parameter("weight", name, parent, where=where), function.weights[at]
+        return
+    yield Parameter("mean", name), network.origin(name)
+    yield from rows(network, Parameter("var", name), node.var)
+    for parent, coef in node.coefs.items():
+        yield from rows(network, Parameter("coef", name, parent), coef)
+
+
+def rows(
+    network: Network, parameter: Parameter, setting: Setting
+) -> Iterator[tuple[Parameter, float]]:
+    if not isinstance(setting, By):
+        yield parameter, setting
+        return
+    for where, row in _combinations(network, setting):
+        yield parameter._replace(where=where), setting.values[row]
+
+
+def leaves(
+    network: Network, distribution: Distribution, where: Conditions = ()
+) -> Iterator[tuple[Conditions, Distribution]]:
+    """The distribution that holds for each combination of the states that `by` tables name."""
+    if not isinstance(distribution, By):
+        yield where, distribution
+        return
+    settled = dict(where)
+    for inner, row in _combinations(network, distribution):
+        if all(settled.get(parent, state) == state for parent, state in inner):
+            yield from leaves(
+                network, distribution.values[row], tuple((settled | dict(inner)).items())
+            )
+
+
+def _combinations(network: Network, table: By[object]) -> Iterator[tuple[Conditions, int]]:
+    sizes = [network.size(parent) for parent in table.parents]
+    chosen = table.choices(sizes).ravel().tolist()
+    for states, row in zip(product(*map(range, sizes)), chosen, strict=True):
+        yield tuple(zip(table.parents, states, strict=True)), row

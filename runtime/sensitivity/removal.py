@@ -1,0 +1,146 @@
+"""A node without some of its parents."""
+
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from gbnc.runtime.arrays import Floats
+from gbnc.runtime.beliefs import Mixture, collapse
+from gbnc.runtime.distributions import TNormal
+from gbnc.runtime.factors import Table, log, log_sum
+from gbnc.runtime.formulas import Weighted, mentions
+from gbnc.runtime.gaussian.equation import Equation
+from gbnc.runtime.gaussian.roots import DEPENDENT, lengths, whiten
+from gbnc.runtime.model import Arc, DiscreteNode, GaussianNode
+from gbnc.runtime.network import Conditional
+from gbnc.runtime.sensitivity.terms import Families
+
+How = Literal["zeroed", "dropped", "refitted"]
+
+_MOST_KEPT = 5000
+
+
+class Rules(NamedTuple):
+    refit: bool = False
+    keep_intercepts: bool = False
+
+
+def by_child(arcs: Iterable[Arc]) -> dict[str, frozenset[str]]:
+    parents: dict[str, list[str]] = {}
+    for parent, child in arcs:
+        parents.setdefault(child, []).append(parent)
+    return {child: frozenset(names) for child, names in parents.items()}
+
+
+class Remover:
+    def __init__(self, prior: Families, rules: Rules) -> None:
+        self.prior, self.network, self.rules = prior, prior.network, rules
+        self._kept: dict[tuple[str, frozenset[str]], Conditional] = {}
+
+    def only_zeroes(self, child: str) -> bool:
+        """Whether every removal of this node's parents just sets coefficients to 0."""
+        node = self.network.model.nodes[child]
+        return isinstance(node, GaussianNode) and not node.switches and not self.rules.refit
+
+    def prepare(self, children: Iterable[str]) -> None:
+        """Infer in one pass what refitting any of these nodes would need."""
+        self.prior.fetch(self.prior.scope(c) for c in children if not self.only_zeroes(c))
+
+    def how(self, child: str, removed: Set[str]) -> How:
+        node = self.network.model.nodes[child]
+        if isinstance(node, DiscreteNode):
+            return "dropped" if self.dropped(node, removed) else "refitted"
+        return "refitted" if self.rules.refit or not removed.isdisjoint(node.switches) else "zeroed"
+
+    def changes(self, removed: Mapping[str, frozenset[str]]) -> dict[str, Conditional]:
+        refitted = (c for c, parents in removed.items() if self.how(c, parents) == "refitted")
+        self.prepare(refitted)
+        if len(self._kept) > _MOST_KEPT:
+            self._kept.clear()
+        for key in removed.items():
+            if key not in self._kept:
+                self._kept[key] = self.without(*key)
+        return {key[0]: self._kept[key] for key in removed.items()}
+
+    def without(self, child: str, removed: Set[str]) -> Conditional:
+        node = self.network.model.nodes[child]
+        if isinstance(node, DiscreteNode):
+            shorter = self.dropped(node, removed)
+            return self.network.build(shorter) if shorter else self._averaged(child, removed)
+        if self.how(child, removed) == "refitted":
+            return self._regressed(child, removed)
+        return self._zeroed(self.network.equation(child), removed)
+
+    def dropped(self, node: DiscreteNode, removed: Set[str]) -> DiscreteNode | None:
+        """The node without these parents' arguments, if that is what removing them means."""
+        normal = node.distribution
+        if self.rules.refit or not (
+            isinstance(normal, TNormal) and isinstance(normal.mean, Weighted)
+        ):
+            return None
+        mean = normal.mean
+        named = [set(mentions(operand)) for operand in mean.operands]
+        kept = [at for at, names in enumerate(named) if names.isdisjoint(removed)]
+        if not kept or any(names & removed and not names <= removed for names in named):
+            return None
+        weights = mean.weights
+        if mean.function != "MIXMINMAX":
+            weights = tuple(weights[at] for at in kept)
+        if not any(weights):
+            return None
+        shorter = Weighted(mean.function, tuple(mean.operands[at] for at in kept), weights)
+        return replace(node, distribution=TNormal(shorter, normal.var))
+
+    def _zeroed(self, equation: Equation, removed: Set[str]) -> Equation:
+        if self.rules.keep_intercepts:
+            origins = [self.network.origin(p) * (p in removed) for p in equation.regressors]
+            equation = equation._replace(
+                offset=equation.offset - equation.coefs @ np.array(origins)
+            )
+        return equation.without(removed)
+
+    def _averaged(self, child: str, removed: Set[str]) -> Table:
+        table, family = self.network.table(child), self.prior.of(child)
+        axes = tuple(at for at, parent in enumerate(table.parents) if parent in removed)
+        weights = family.weights.reshape(family.shape).sum(axis=-1, keepdims=True)
+        # Other changes can make an impossible combination possible, so it needs a row too.
+        weights = np.where(weights.sum(axis=axes, keepdims=True) > 0, weights, 1.0)
+        weights /= weights.sum(axis=axes, keepdims=True)
+        logs = None if table.exact_logs is None else log_sum(log(weights) + table.logs, axes)
+        parents = tuple(parent for parent in table.parents if parent not in removed)
+        return Table(child, parents, (weights * table.values).sum(axis=axes), logs)
+
+    def _regressed(self, child: str, removed: Set[str]) -> Equation:
+        """The best regression and variance for each combination of the discrete parents left."""
+        equation, family = self.network.equation(child), self.prior.of(child)
+        regressors = tuple(name for name in family.gaussian if name not in removed)
+        switches = tuple(name for name in family.discrete if name not in removed)
+        offset, coefs, var = family.rows(equation, equation.regressors)
+        inputs_mean, inputs_root = family.of(equation.regressors)
+        kept_mean, kept_root = family.of(regressors)
+
+        # The joint of the kept regressors and, last, the node.
+        mean = np.column_stack([kept_mean, offset + (coefs * inputs_mean).sum(axis=1)])
+        root = np.zeros((*mean.shape, len(family.gaussian) + 1))
+        root[:, :-1, :-1], root[:, -1:, :-1] = kept_root, coefs[:, None] @ inputs_root
+        root[:, -1, -1] = np.sqrt(var)
+        weights, means = family.weights[:, None], mean[:, :, None]
+        mixture = Mixture((*regressors, child), family.discrete, family.shape, weights, means, root)
+        joint = collapse(self.network, mixture, switches)
+
+        floors = DEPENDENT * lengths(joint.root)
+        if var.any():
+            floors[:, -1] = 0.0
+        whitening = whiten(joint.root, floors)
+        factor = whitening.factor
+        best: Floats = np.linalg.solve(factor[:, :-1, :-1].mT, factor[:, -1:, :-1].mT)[..., 0]
+        return Equation(
+            child,
+            switches,
+            regressors,
+            (joint.mean[:, -1] - (best * joint.mean[:, :-1]).sum(axis=1)).reshape(joint.shape),
+            best.reshape((*joint.shape, len(regressors))),
+            np.where(whitening.redundant[:, -1], 0.0, factor[:, -1, -1] ** 2).reshape(joint.shape),
+        )

@@ -1,0 +1,84 @@
+"""A network without some arcs, as a model that could have been declared that way."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gbnc.runtime.distributions import By, Probabilities
+from gbnc.runtime.factors import Table
+from gbnc.runtime.gaussian.equation import Equation, untabulate
+from gbnc.runtime.gaussian.roots import SAME_VALUE
+from gbnc.runtime.graph import ancestry
+from gbnc.runtime.model import Arc, DiscreteNode, GaussianNode, Model, Node
+from gbnc.runtime.network import Network
+from gbnc.runtime.sensitivity.removal import Remover, by_child
+
+
+def without_arcs(remover: Remover, arcs: Sequence[Arc]) -> Model:
+    """Nodes that need no new declaration are the same objects as in the declared model."""
+    network, model = remover.network, remover.network.model
+    removed = by_child(arcs)
+    changes = remover.changes(removed)
+    network.centre(name for name in model.nodes if name not in network.discrete)
+    nodes: dict[str, Node] = {}
+    for name, node in model.nodes.items():
+        change = changes.get(name)
+        if isinstance(node, DiscreteNode):
+            if isinstance(change, Table):
+                node = remover.dropped(node, removed[name]) or _stored(node, change)
+        elif isinstance(change, Equation):
+            refitted = remover.how(name, removed[name]) == "refitted"
+            node = _declared(network, node, change, refitted)
+        elif node.mean is not None:
+            node = replace(node, mean=None, intercept=network.intercept(name))
+        nodes[name] = node
+
+    # So far every Gaussian node has an intercept. Those declared by their mean get it back.
+    by_intercepts = Network(_with_nodes(model, nodes), network.limits)
+    by_intercepts.centre(name for name in nodes if name not in network.discrete)
+    for name, old in model.nodes.items():
+        new = nodes[name]
+        if (
+            not (isinstance(old, GaussianNode) and isinstance(new, GaussianNode))
+            or old.mean is None
+        ):
+            continue
+        if isinstance(new.intercept, By) or any(isinstance(c, By) for c in new.coefs.values()):
+            continue
+        mean = by_intercepts.origin(name)
+        rounding = SAME_VALUE * abs(new.intercept or 0.0)
+        if math.isclose(mean, old.mean, rel_tol=SAME_VALUE, abs_tol=rounding):
+            mean = old.mean
+        same = name not in changes and mean == old.mean
+        nodes[name] = old if same else replace(new, mean=mean, intercept=None)
+    return _with_nodes(model, nodes)
+
+
+def _stored(node: DiscreteNode, table: Table) -> DiscreteNode:
+    # A cell that is only too small for a float must not become impossible.
+    values = np.where(table.logs > -np.inf, np.maximum(table.values, np.finfo(float).tiny), 0.0)
+    return replace(node, distribution=Probabilities(values, table.parents))
+
+
+def _declared(
+    network: Network, node: GaussianNode, equation: Equation, refitted: bool
+) -> GaussianNode:
+    switches = equation.switches
+    intercept = untabulate(np.asarray(equation.offset + network.baseline(equation)), switches)
+    if not refitted:
+        coefs = {parent: node.coefs[parent] for parent in equation.regressors}
+        return replace(node, mean=None, intercept=intercept, coefs=coefs)
+    coefs = {
+        parent: untabulate(equation.coefs[..., at], switches)
+        for at, parent in enumerate(equation.regressors)
+    }
+    var = untabulate(equation.var, switches)
+    return replace(node, mean=None, intercept=intercept, coefs=coefs, var=var)
+
+
+def _with_nodes(model: Model, nodes: dict[str, Node]) -> Model:
+    arcs = tuple((parent, child) for parent, child in model.arcs if parent in nodes[child].parents)
+    order, _ = ancestry(nodes, lambda name: nodes[name].parents)
+    return replace(model, nodes=dict(nodes), arcs=arcs, order=tuple(order))

@@ -1,0 +1,103 @@
+"""One node's part of KL(P‖Q): E[ln P(x | its parents) − ln Q(x | its parents in Q)].
+
+Each needs only the posterior of that node's family, and unchanged nodes have no part.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from gbnc.runtime.arrays import Floats
+from gbnc.runtime.beliefs import Moments
+from gbnc.runtime.factors import Table
+from gbnc.runtime.findings import Finding
+from gbnc.runtime.gaussian.equation import Equation
+from gbnc.runtime.gaussian.groups import Scope
+from gbnc.runtime.gaussian.roots import SAME_VALUE, lengths
+from gbnc.runtime.inference import moments
+from gbnc.runtime.network import Conditional, Network
+
+# A sum of logarithms that comes to less than this is rounding. Nats have no units to depend on.
+ROUNDING_NATS = 2e-15
+
+
+class Families:
+    """The declared network's family posteriors under some findings, inferred in bulk and kept."""
+
+    def __init__(self, network: Network, findings: Sequence[Finding] = ()) -> None:
+        self.network = network
+        self.findings = findings
+        # The nodes whose own noise the findings tell something about.
+        self.informed = frozenset(network.ancestors(finding.node for finding in findings))
+        self._known: dict[Scope, Moments] = {}
+
+    def scope(self, name: str, also: Sequence[str] = ()) -> Scope:
+        parents = tuple(dict.fromkeys((*self.network.parents(name), *also)))
+        needs_itself = name in self.network.discrete or name in self.informed
+        return (*parents, name) if needs_itself else parents
+
+    def fetch(self, scopes: Iterable[Scope]) -> None:
+        if missing := [scope for scope in dict.fromkeys(scopes) if scope not in self._known]:
+            found = moments(self.network, missing, self.findings)
+            self._known.update(zip(missing, found, strict=True))
+
+    def of(self, name: str, also: Sequence[str] = ()) -> Moments:
+        scope = self.scope(name, also)
+        if scope not in self._known:
+            self.fetch([scope])
+        return self._known[scope]
+
+    def term(self, changed: Conditional) -> float:
+        family = self.of(changed.name, changed.parents)
+        if isinstance(changed, Table):
+            return _table_term(self.network.table(changed.name), changed, family)
+        return _gaussian_term(self.network.equation(changed.name), changed, family)
+
+
+def _table_term(declared: Table, changed: Table, family: Moments) -> float:
+    possible = family.weights > 0
+    ours, theirs = (family.spread(t.logs, t.scope)[possible] for t in (declared, changed))
+    total = float(family.weights[possible] @ (ours - theirs))
+    return 0.0 if abs(total) < ROUNDING_NATS else total
+
+
+def _gaussian_term(declared: Equation, changed: Equation, family: Moments) -> float:
+    name, origin = declared.name, family.network.origin
+    regressors = tuple(dict.fromkeys((*declared.regressors, *changed.regressors)))
+    offset, coefs, var = family.rows(declared, regressors)
+    new_offset, new_coefs, new_var = family.rows(changed, regressors)
+    mean, root = family.of(regressors)
+
+    def square(offset: Floats, coefs: Floats, own: tuple[Floats, Floats] | None = None) -> Floats:
+        """The expected square of offset + coefs·regressors, less the node itself if given."""
+        level, loadings = offset + (coefs * mean).sum(axis=1), (coefs[:, None] @ root)[:, 0]
+        if own is not None:
+            level, loadings = level - own[0][:, 0], loadings - own[1][:, 0]
+        result: Floats = level**2 + (loadings**2).sum(axis=1)
+        return result
+
+    gap = square(new_offset - offset, new_coefs - coefs)
+    with np.errstate(all="ignore"):  # rows with a zero variance are settled below
+        if name in family.gaussian:
+            own = family.of((name,))
+            misfit = square(new_offset, new_coefs, own) / new_var - square(offset, coefs, own) / var
+            doubled = np.log(new_var) - np.log(var) + misfit
+        else:
+            doubled = variance_gap(var, new_var) + gap / new_var
+    if not (var.all() and new_var.all()):
+        sizes = np.abs(mean) + lengths(root) + np.abs([origin(parent) for parent in regressors])
+        rounded = abs(origin(name)) + np.abs(offset) + (np.abs(coefs) * sizes).sum(axis=1)
+        same = (var == new_var) & (np.sqrt(gap) <= SAME_VALUE * rounded)
+        doubled = np.where((var > 0) & (new_var > 0), doubled, np.where(same, 0.0, math.inf))
+    possible = family.weights > 0
+    return float(family.weights[possible] @ doubled[possible]) / 2
+
+
+def variance_gap(var: Floats, new_var: Floats) -> Floats:
+    """r − 1 − ln r for the ratio r of two variances, accurate near 1 and far from it."""
+    excess = (var - new_var) / new_var
+    close = np.abs(excess) < 0.5
+    logs = np.where(close, np.log1p(excess * close), np.log(var) - np.log(new_var))
+    result: Floats = excess - logs
+    return result

@@ -106,7 +106,7 @@ class _Reader:
     def broken_block(self, start: int) -> Mistake:
         span = Span(self.source, start, self.source.line(self.source.position(start)[0]).end)
         return malformed(
-            f"expected a whole `network`, `variable` or `probability` block at {excerpt(span.text)}",
+            f"expected a `network`, `variable` or `probability` block at {excerpt(span.text)}",
             span,
             "check the keyword, and that each `{` has its `}`",
         )

@@ -32,6 +32,14 @@ RowPlace: TypeAlias = Callable[[int], Span]
 # Up to this many cells, checking a table in Python beats the overhead of numpy's calls.
 _SMALL_TABLE = 100
 
+_WAYS_OUT = {
+    "decision": "make them chance nodes, and choose their states with `do` in a query",
+    "utility": "delete them, or write them in `.gbn` as Gaussian nodes with `intercept=by(…)`",
+    "equation": "discretise them, or write the linear ones in `.gbn` as Gaussian nodes",
+    "temporal": "unroll the network in the tool that made it, and save the result",
+    "simulated": "give them fixed states in AgenaRisk, calculate the model, and save it again",
+}
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Rescaled(Probabilities):
@@ -90,6 +98,10 @@ class Importer(Draft):
     def refuse(self, node: str, what: str, way_out: str, span: Span | None = None) -> None:
         """Record that a node has no counterpart. One error names all that are `what`."""
         self._refusals.setdefault((what, way_out), {})[node] = span or self.places[node]
+
+    def refuse_kind(self, node: str, kind: str) -> None:
+        way_out = _WAYS_OUT.get(kind, "give them plain tables in the tool that made the file")
+        self.refuse(node, f"{kind if kind.isalpha() else excerpt(kind)} nodes", way_out)
 
     def remark(self, node: str, code: str, message: str, help: str) -> None:
         """Record a change. One note names all the nodes that share it, at the message's `{}`."""

@@ -1,0 +1,122 @@
+"""The expressions of AgenaRisk's ranked nodes, to and from truncated normals."""
+
+import math
+import unicodedata
+from collections.abc import Container, Mapping
+from functools import cache
+from pathlib import Path
+from typing import cast
+
+from lark import Lark, Token, Tree, UnexpectedInput
+
+from gbnc.compiler.formats.infix import Notation
+from gbnc.compiler.formats.messages import excerpt
+from gbnc.runtime.distributions import TNormal
+from gbnc.runtime.formulas import FUNCTIONS, Formula, Operation, Operator, Weighted, mentions
+from gbnc.runtime.ranked.arithmetic import evaluate
+
+_OF_ONE = ("sqrt", "exp", "ln", "abs")
+
+
+class Untranslatable(Exception):
+    """The expression is no truncated normal of ranked parents. The argument says why."""
+
+
+@cache
+def _lark() -> Lark:
+    return Lark(Path(__file__).with_name("agena.lark").read_text(encoding="utf-8"), parser="lalr")
+
+
+def parse_expression(
+    text: str, ranked_parents: Container[str], constants: Mapping[str, float], nesting: int
+) -> TNormal:
+    try:
+        tree = _lark().parse(unicodedata.normalize("NFC", text))
+    except UnexpectedInput:
+        raise Untranslatable(f"{excerpt(text)} is not plain arithmetic") from None
+    function, *arguments = tree.children
+    if tree.data != "call" or str(function).lower() != "tnormal" or len(arguments) != 4:
+        raise Untranslatable(f"{excerpt(text)} is not a `TNormal` with four arguments")
+    translator = _Translator(ranked_parents, constants)
+    try:
+        mean, var, *bounds = translator.formulas(arguments, nesting)
+    except RecursionError:  # only once the `nesting` limit has been raised
+        raise Untranslatable("it is nested too deeply") from None
+    if bounds != [0.0, 1.0]:
+        raise Untranslatable("its bounds are not 0 and 1")
+    return TNormal(mean, _positive(var, "its variance"))
+
+
+def _positive(formula: Formula, what: str) -> float:
+    if not isinstance(formula, float) or formula <= 0:
+        raise Untranslatable(f"{what} is not a number above 0")
+    return formula
+
+
+class _Translator:
+    def __init__(self, ranked_parents: Container[str], constants: Mapping[str, float]) -> None:
+        self.ranked_parents = ranked_parents
+        self.constants = constants
+
+    def formulas(self, trees: list[Token | Tree[Token]], levels: int) -> list[Formula]:
+        if levels <= 0:
+            raise Untranslatable("it is nested beyond the `nesting` limit")
+        return [_folded(self.formula(tree, levels - 1)) for tree in trees if isinstance(tree, Tree)]
+
+    def formula(self, tree: Tree[Token], levels: int) -> Formula:
+        word = next(str(child) for child in tree.children if isinstance(child, Token))
+        if tree.data == "number":
+            return float(word)
+        if tree.data == "name":
+            if word not in self.ranked_parents and word not in self.constants:
+                raise Untranslatable(f"`{word}` is not a ranked parent")
+            return word if word in self.ranked_parents else self.constants[word]
+        operands = tuple(self.formulas(tree.children, levels))
+        if tree.data == "signed":
+            return Operation("neg", operands) if word == "-" else operands[0]
+        if tree.data == "binary":
+            return Operation(cast(Operator, word), operands)
+        return _call(word.lower(), operands)
+
+
+def _call(name: str, arguments: tuple[Formula, ...]) -> Formula:
+    if name in ("min", "max") or (name in _OF_ONE and len(arguments) == 1):
+        return Operation(cast(Operator, name), arguments)
+    for function in FUNCTIONS:
+        if function == name.upper():
+            mixed = function == "MIXMINMAX"
+            weights, operands = (
+                (arguments[:2], arguments[2:]) if mixed else (arguments[::2], arguments[1::2])
+            )
+            if operands and (mixed or len(weights) == len(operands)):
+                checked = tuple(_positive(weight, f"a weight of `{name}`") for weight in weights)
+                return Weighted(function, operands, checked)
+    raise Untranslatable(f"gbnc has no `{name}` with these arguments")
+
+
+def _folded(formula: Formula) -> Formula:
+    """A formula without parents becomes its value."""
+    if any(mentions(formula)):
+        return formula
+    value = float(evaluate(formula, {}))
+    if not math.isfinite(value):
+        raise Untranslatable("part of it has no finite value")
+    return value
+
+
+def expression_text(normal: TNormal, ids: Mapping[str, str]) -> str:
+    mean = Notation(ids.__getitem__, _number, _weighted, "").text(normal.mean)
+    return f"TNormal({mean},{_number(normal.var)},0.0,1.0)"
+
+
+def _number(value: float) -> str:
+    return repr(float(value)).upper()
+
+
+def _weighted(formula: Weighted, operands: list[str]) -> str:
+    weights = list(map(_number, formula.weights))
+    if formula.function == "MIXMINMAX":
+        arguments = weights + operands
+    else:
+        arguments = [text for pair in zip(weights, operands, strict=True) for text in pair]
+    return f"{formula.function.lower()}({','.join(arguments)})"

@@ -1,0 +1,74 @@
+"""Pictures of the graph, for Graphviz and Mermaid."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from gbnc.compiler.formats.exporter import Exporter
+from gbnc.runtime.distributions import By, NoisyOr, TNormal
+from gbnc.runtime.formulas import Weighted, mentions
+from gbnc.runtime.model import GaussianNode, Node
+
+_DOT_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+
+
+def write(exporter: Exporter) -> str:
+    """Nodes get made-up ids, so that the user's names appear only as text."""
+    ids = {name: f"n{at}" for at, name in enumerate(exporter.model.nodes, 1)}
+    lines = (_dot if exporter.extension == ".dot" else _mermaid)(exporter, ids)
+    return "\n".join(lines) + "\n"
+
+
+def _dot(exporter: Exporter, ids: dict[str, str]) -> Iterator[str]:
+    def label(text: str) -> str:
+        return f'label="{exporter.text(text).translate(_DOT_ESCAPES)}"'
+
+    model = exporter.model
+    yield "digraph {"
+    if model.title:
+        yield f"  graph [{label(model.title)}, labelloc=t]"
+    yield "  node [shape=box, style=rounded]"
+    for name, node in model.nodes.items():
+        shape = "" if model.is_discrete(name) else ", shape=ellipse"
+        yield f"  {ids[name]} [{label(node.label or name)}{shape}]"
+    for parent, child, strength in _arcs(exporter):
+        yield f"  {ids[parent]} -> {ids[child]}" + (f" [{label(strength)}]" if strength else "")
+    yield "}"
+
+
+def _mermaid(exporter: Exporter, ids: dict[str, str]) -> Iterator[str]:
+    def label(text: str) -> str:
+        safe = re.sub(r"[^\w .,-]|(?<![^\W_])_", lambda c: f"#{ord(c[0])};", exporter.text(text))
+        return f'"{safe}"'
+
+    model = exporter.model
+    if model.title:
+        title = json.dumps(exporter.text(model.title), ensure_ascii=False)
+        yield from ("---", "title: " + re.sub("[%<>]", lambda c: f"\\x{ord(c[0]):x}", title), "---")
+    yield "flowchart TD"
+    for name, node in model.nodes.items():
+        text = label(node.label or name)
+        yield f"  {ids[name]}" + (f"({text})" if model.is_discrete(name) else f"([{text}])")
+    for parent, child, strength in _arcs(exporter):
+        yield f"  {ids[parent]} -->{f'|{label(strength)}|' if strength else ''} {ids[child]}"
+
+
+def _arcs(exporter: Exporter) -> Iterator[tuple[str, str, str]]:
+    for name, node in exporter.model.nodes.items():
+        strengths = _strengths(node)
+        for parent in node.parents:
+            yield parent, name, f"{strengths[parent]:.4g}" if parent in strengths else ""
+
+
+def _strengths(node: Node) -> dict[str, float]:
+    """The coefficient or weight of each parent that has just one."""
+    if isinstance(node, GaussianNode):
+        return {parent: coef for parent, coef in node.coefs.items() if not isinstance(coef, By)}
+    if isinstance(node.distribution, NoisyOr):
+        return dict(zip(node.parents, node.distribution.strengths, strict=True))
+    mean = node.distribution.mean if isinstance(node.distribution, TNormal) else None
+    if not isinstance(mean, Weighted) or mean.function == "MIXMINMAX":
+        return {}
+    pairs = zip(mean.operands, mean.weights, strict=True)
+    weights = [(parent, weight) for operand, weight in pairs for parent in mentions(operand)]
+    return dict(weights) if len(weights) == len(node.parents) else {}

@@ -2,7 +2,6 @@
 
 import re
 
-from gbnc.compiler.assemble import unknown_node
 from gbnc.compiler.formats.cmpx_tables import TableReader
 from gbnc.compiler.formats.importer import Importer
 from gbnc.compiler.formats.json_tree import Json, parse_json
@@ -85,7 +84,7 @@ def _read_links(importer: Importer, network: Json, sound: dict[str, Json]) -> di
             for end in (link["parent"], link["child"]):
                 if end.text() not in importer.places:
                     sound.pop(child, None)  # its table could only add a misleading error
-                    raise unknown_node(end.text(), end.span, importer.places)
+                    raise importer.unknown_node(end.text(), end.span)
             parents[child].append(parent)
             importer.arc_places[parent, child] = link.span
     return parents
@@ -113,7 +112,7 @@ def _findings(
             continue
         name, span = observation["node"].text(), observation["node"].span
         if name not in importer.places:
-            raise unknown_node(name, span, importer.places)
+            raise importer.unknown_node(name, span)
         if name not in importer.states:
             raise AlreadyReported
         if observation.get("constantName") or observation.get("variableName"):

@@ -32,8 +32,8 @@ def _fold(grid: Ints, later: int) -> tuple[_Rows, bool]:
     anywhere = (None,) * grid.ndim
     if len(counts) == 1:
         return ([], True) if common == later else ([(anywhere, common)], False)
-    # A last row for "all the rest" helps the reader only if it stands for a good part of them.
-    has_rest = counts[common] > counts[later] + 1 and 3 * counts[common] >= len(cells)
+    # A last row for "all the rest" helps the reader only if it stands for most of them.
+    has_rest = counts[common] > counts[later] + 2 and 2 * counts[common] >= len(cells)
     rest = common if has_rest else later
     if grid.ndim == 1 or len(counts) == len(cells):
         everywhere = zip(product(*map(range, grid.shape)), cells, strict=True)

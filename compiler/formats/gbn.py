@@ -6,7 +6,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import count
+from itertools import chain, count
 from typing import TypeGuard, TypeVar
 
 from gbnc.compiler.formats.exporter import Exporter
@@ -21,7 +21,8 @@ from gbnc.runtime.spelling import quoted, spell, spell_arc, spell_number, spell_
 
 T = TypeVar("T")
 
-WIDTH = 100
+_WIDTH = 100
+_LONGEST_INLINE = 44  # characters in a list of states
 _INDENT = "  "
 _UP_TO_A_COMMA = re.compile(r'(?:[^",]++|"(?:[^"\\]|\\.)*+")++,?')
 _USUAL_METHOD = Method()
@@ -165,33 +166,36 @@ def _table(table: By[T], model: Model, text: Callable[[T], str]) -> str:
 
 
 def _titles(model: Model) -> dict[tuple[States, str | None], str]:
-    """A name for each list of states that had one, or is shared, or cannot stand inline."""
-    nodes = (model.nodes[name] for name in model.order)
-    uses = Counter((n.states, n.states.title) for n in nodes if isinstance(n, DiscreteNode))
-    taken = {*model.nodes, *(title for _, title in uses if title)}
-    suffixes: dict[str, Iterator[int]] = {}
-    titles = {}
-    for (states, title), users in uses.items():
-        new = title
-        if not new and (users > 1 or (states.ordered and len(states) == 1)):
-            new = stem = _invented_title(states)
-            while new in taken:
-                new = f"{stem}_{next(suffixes.setdefault(stem, count(2)))}"
-            taken.add(new)
-        if new:
-            titles[states, title] = new
+    """A name for each list of states that had one, or is shared, or does not fit inline."""
+    users: dict[tuple[States, str | None], list[str]] = {}
+    for name in filter(model.is_discrete, model.order):
+        states = model.states(name)
+        users.setdefault((states, states.title), []).append(name)
+    taken = {*model.nodes, *(title for _, title in users if title)}
+    titles: dict[tuple[States, str | None], str] = {}
+    for (states, title), (first, *others) in users.items():
+        fits = len(_state_list(states)) <= _LONGEST_INLINE and (
+            len(states) > 1 or not states.ordered
+        )
+        if title:
+            titles[states, title] = title
+        elif others or not fits:
+            stems = (_descriptive_title(states), f"{first}_states")
+            candidates = chain(stems, (f"{first}_states_{number}" for number in count(2)))
+            titles[states, title] = next(each for each in candidates if each and each not in taken)
+            taken.add(titles[states, title])
     return titles
 
 
-def _invented_title(states: States) -> str:
+def _descriptive_title(states: States) -> str | None:
     """`YesNo`, `VeryLowToVeryHigh` or `From0To4`."""
-    words = ["".join(map(str.capitalize, re.findall(r"[^\W_]+", name))) for name in states.names]
-    title = "".join(words)
-    if len(words) > 3 or len(title) > 24 or not title.isalpha():
-        title = f"{words[0]}To{words[-1]}"
-        title = title if title[0].isalpha() and words[0] else "From" + title
-    plain = len(title) <= 24 and title.isascii() and all(words)
-    return title if plain else f"States{len(states)}"
+    if all(name.isascii() and name.isdigit() for name in states.names):
+        return f"From{states.names[0]}To{states.names[-1]}"
+    words = ["".join(map(str.capitalize, re.split("[ _]", name))) for name in states.names]
+    for title in ("".join(words) if len(words) <= 3 else "", f"{words[0]}To{words[-1]}"):
+        if re.fullmatch("[A-Za-z][A-Za-z0-9]{,23}", title):
+            return title
+    return None
 
 
 def _states_statement(states: States, title: str) -> str:
@@ -233,7 +237,7 @@ def _spaced(statements: list[str]) -> Iterator[str]:
 
 
 def _wrapped(text: str) -> str:
-    return "\n".join(_broken(line) if len(line) > WIDTH else line for line in text.split("\n"))
+    return "\n".join(_broken(line) if len(line) > _WIDTH else line for line in text.split("\n"))
 
 
 def _broken(line: str) -> str:
@@ -242,7 +246,7 @@ def _broken(line: str) -> str:
     first, *pieces = _UP_TO_A_COMMA.findall(line)
     lines = [first]
     for piece in pieces:
-        if len(lines[-1]) + len(piece) <= WIDTH:
+        if len(lines[-1]) + len(piece) <= _WIDTH:
             lines[-1] += piece
         else:
             lines.append(indent + piece.lstrip())

@@ -16,12 +16,13 @@ _LARGEST_DENOMINATOR = 1000
 
 def typed_rows(table: Probabilities) -> list[tuple[float, ...]]:
     """The rows; of an imported table, the file's own where they compile to the same numbers."""
-    values = table.values
-    if isinstance(table, Rescaled) and table.typed.shape == values.shape:
-        totals = table.typed.sum(axis=-1, keepdims=True)
-        same = np.isclose(table.typed / totals, values, rtol=1e-14, atol=0).all(-1, keepdims=True)
-        values = np.where(same & (np.abs(totals - 1) <= SILENT_ROUNDING), table.typed, values)
-    return list(map(tuple, values.reshape(-1, values.shape[-1]).tolist()))
+    values = table.values.reshape(-1, table.values.shape[-1])
+    if isinstance(table, Rescaled) and table.typed.size == values.size:
+        typed = table.typed.reshape(values.shape)
+        totals = typed.sum(axis=1, keepdims=True)
+        same = (np.abs(typed / totals - values) <= 1e-14 * values).all(axis=1, keepdims=True)
+        values = np.where(same & (np.abs(totals - 1) <= SILENT_ROUNDING * 1.0001), typed, values)
+    return list(map(tuple, values.tolist()))
 
 
 def row_text(row: tuple[float, ...], states: States) -> str:

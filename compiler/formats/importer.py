@@ -1,6 +1,7 @@
 """What every reader does with the nodes, states and tables that it finds."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias, TypeVar
@@ -29,8 +30,6 @@ T = TypeVar("T")
 Shape: TypeAlias = tuple[int, ...]
 RowPlace: TypeAlias = Callable[[int], Span]
 
-# Up to this many cells, checking a table in Python beats the overhead of numpy's calls.
-_SMALL_TABLE = 100
 
 _WAYS_OUT = {
     "decision": "make them chance nodes, and choose their states with `do` in a query",
@@ -45,7 +44,7 @@ _WAYS_OUT = {
 class Rescaled(Probabilities):
     """Keeps the file's own numbers too, which print shorter than the rescaled ones."""
 
-    typed: Floats = field(kw_only=True)
+    typed: Floats = field(kw_only=True)  # in the same order, in any shape
 
 
 @dataclass(kw_only=True)
@@ -89,11 +88,15 @@ class Importer(Draft):
                 raise malformed(
                     f"`{spell(node)}` has {fault}", self.places[node], "name its states"
                 )
-            if (twice := _repeated(names)) is not None:
-                message = f"`{spell(node)}` has the state `{spell_state(twice)}` twice"
+            if len(set(names)) < len(names):
+                message = f"`{spell(node)}` has the state `{spell_state(_repeated(names))}` twice"
                 raise Mistake("duplicate", message, self.places[node], "rename one of them")
             states = self._sound_states[key] = States(*key)
         self.states[node] = states
+
+    def unknown_node(self, name: str, span: Span) -> Mistake:
+        # Each suggestion compares every name, which takes too long in a file full of mistakes.
+        return unknown_node(name, span, self.places if self.reporter.errors < 10 else {})
 
     def refuse(self, node: str, what: str, way_out: str, span: Span | None = None) -> None:
         """Record that a node has no counterpart. One error names all that are `what`."""
@@ -110,7 +113,7 @@ class Importer(Draft):
     def define(self, node: str, parents: Sequence[str], span: Span) -> None:
         """Check the names at the head of a node's distribution."""
         if node not in self.places:
-            raise unknown_node(node, span, self.places)
+            raise self.unknown_node(node, span)
         if node in self._definitions:
             raise declared_twice(f"the table of `{spell(node)}`", span, self._definitions[node])
         self._definitions[node] = span
@@ -118,9 +121,9 @@ class Importer(Draft):
             if name not in self.states and name not in self.gaussians:
                 if name in self.places:
                     raise AlreadyReported
-                raise unknown_node(name, span, self.places)
-        if len(parents) > 1 and (twice := _repeated(parents)) is not None:
-            message = f"`{spell(node)}` has the parent `{spell(twice)}` twice"
+                raise self.unknown_node(name, span)
+        if len(set(parents)) < len(parents):
+            message = f"`{spell(node)}` has the parent `{spell(_repeated(parents))}` twice"
             raise Mistake("duplicate", message, span, "name each parent once")
 
     def define_table(self, node: str, parents: Sequence[str], span: Span) -> Shape:
@@ -147,8 +150,6 @@ class Importer(Draft):
         self, typed: Floats, parents: Sequence[str], place: RowPlace
     ) -> Probabilities:
         """A checked table, from numbers with an axis per parent and then the node's own."""
-        if typed.size <= _SMALL_TABLE and _needs_no_rescaling(typed):
-            return Probabilities(typed, tuple(parents))
         return Rescaled(normalised(typed, self.reporter, place), tuple(parents), typed=typed)
 
     def weights(
@@ -233,18 +234,5 @@ def finite(value: float, span: Span) -> float:
     return value
 
 
-def _needs_no_rescaling(typed: Floats) -> bool:
-    cells: list[float] = typed.ravel().tolist()
-    for total in set(map(sum, zip(*[iter(cells)] * typed.shape[-1]))):  # noqa: B905 (one iterator)
-        if not -1e-15 < total - 1 < 1e-15:
-            return False
-    return min(cells) >= 0
-
-
-def _repeated(names: Sequence[str]) -> str | None:
-    seen: set[str] = set()
-    for name in names:
-        if name in seen:
-            return name
-        seen.add(name)
-    return None
+def _repeated(names: Sequence[str]) -> str:
+    return Counter(names).most_common(1)[0][0]

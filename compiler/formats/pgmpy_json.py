@@ -2,8 +2,8 @@
 
 import json
 import math
+from dataclasses import replace
 
-from gbnc.compiler.assemble import unknown_node
 from gbnc.compiler.formats.exporter import Exporter, Spelling
 from gbnc.compiler.formats.importer import Importer, variance
 from gbnc.compiler.formats.json_tree import Json, parse_json
@@ -32,6 +32,16 @@ def read(importer: Importer, data: bytes) -> None:
         for name, cpd in cpds:
             with importer.reporter:
                 _require_listed_arcs(importer, name, cpd)
+    _restore_sds(importer)
+
+
+def _restore_sds(importer: Importer) -> None:
+    """13.690000000000001 was an sd of 3.7. If every variance was made so, show the sds."""
+    nodes = [node for node in importer.nodes.values() if isinstance(node, GaussianNode)]
+    variances = [node.var for node in nodes if isinstance(node.var, float)]
+    sds = list(map(math.sqrt, variances))
+    if [sd * sd for sd in sds] == variances and len(repr(sds)) < 0.8 * len(repr(variances)):
+        importer.nodes.update((node.name, replace(node, as_sd=True)) for node in nodes)
 
 
 def _read_node(importer: Importer, name: str, cpd: Json) -> None:
@@ -43,14 +53,11 @@ def _read_node(importer: Importer, name: str, cpd: Json) -> None:
         advice = f"give one for `{_INTERCEPT}`, and one for each parent"
         raise malformed(message, cpd["coefficients"].span, advice)
     var = _number(cpd["variance"])
-    sd = math.sqrt(var if var >= 0 else variance(var, cpd["variance"].span))
     importer.nodes[name] = GaussianNode(
         name,
-        var,
+        var if var >= 0 else variance(var, cpd["variance"].span),
         {parent: _number(coefficients[parent]) for parent in parents},
         intercept=_number(coefficients[_INTERCEPT]),
-        # 13.690000000000001 was 3.7 before someone squared it.
-        as_sd=sd * sd == var and len(repr(sd)) + 2 < len(repr(var)),
     )
 
 
@@ -72,7 +79,7 @@ def _read_arc(importer: Importer, arc: Json) -> Arc:
         raise malformed("an arc has two ends", arc.span, 'write it as `["parent", "child"]`')
     for end in ends:
         if end.text() not in importer.places:
-            raise unknown_node(end.text(), end.span, importer.places)
+            raise importer.unknown_node(end.text(), end.span)
     parent, child = ends[0].text(), ends[1].text()
     node = importer.nodes.get(child)
     if isinstance(node, GaussianNode) and parent not in node.coefs:

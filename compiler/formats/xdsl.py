@@ -1,6 +1,7 @@
 """GeNIe's XDSL."""
 
 import math
+import re
 from functools import reduce
 
 import numpy as np
@@ -14,7 +15,7 @@ from gbnc.runtime.distributions import Probabilities
 from gbnc.runtime.spelling import spell
 
 _IDS = Spelling(IDENTIFIER, ignores_case=True)
-_UNTITLED = ("Unnamed", "Network1", "")
+_UNTITLED = re.compile("Unnamed|Network[0-9]+|")
 _STYLE = (
     '<interior color="e5f6f7" />',
     '<outline color="000080" />',
@@ -26,7 +27,7 @@ def read(importer: Importer, data: bytes) -> None:
     root = parse_xml(importer.file, data, importer.reporter, "smile")
     drawn = [each for extensions in root.all("extensions") for each in extensions.descendants()]
     title = next((each.attribute("name") for each in drawn if each.tag == "genie"), "")
-    importer.title = None if title in _UNTITLED else title
+    importer.title = None if _UNTITLED.fullmatch(title) else title
     icons = (each for each in drawn if each.tag == "node")
     labels = {icon.attribute("id"): name.text for icon in icons for name in icon.all("name")}
     temporal = {each.attribute("id") for part in root.all("dynamic") for each in part.children}

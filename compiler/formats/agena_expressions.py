@@ -12,10 +12,19 @@ from lark import Lark, Token, Tree, UnexpectedInput
 from gbnc.compiler.formats.infix import Notation
 from gbnc.compiler.formats.messages import excerpt
 from gbnc.runtime.distributions import TNormal
-from gbnc.runtime.formulas import FUNCTIONS, Formula, Operation, Operator, Weighted, mentions
+from gbnc.runtime.formulas import (
+    FUNCTIONS,
+    Formula,
+    Function,
+    Operation,
+    Operator,
+    Weighted,
+    mentions,
+)
 from gbnc.runtime.ranked.arithmetic import evaluate
 
 _OF_ONE = ("sqrt", "exp", "ln", "abs")
+_LARGEST_WEIGHT = 1e150
 
 
 class Untranslatable(Exception):
@@ -44,13 +53,9 @@ def parse_expression(
         raise Untranslatable("it is nested too deeply") from None
     if bounds != [0.0, 1.0]:
         raise Untranslatable("its bounds are not 0 and 1")
-    return TNormal(mean, _positive(var, "its variance"))
-
-
-def _positive(formula: Formula, what: str) -> float:
-    if not isinstance(formula, float) or formula <= 0:
-        raise Untranslatable(f"{what} is not a number above 0")
-    return formula
+    if not isinstance(var, float) or var <= 0:
+        raise Untranslatable("its variance is not a number above 0")
+    return TNormal(mean, var)
 
 
 class _Translator:
@@ -80,7 +85,7 @@ class _Translator:
 
 
 def _call(name: str, arguments: tuple[Formula, ...]) -> Formula:
-    if name in ("min", "max") or (name in _OF_ONE and len(arguments) == 1):
+    if name in (_OF_ONE if len(arguments) == 1 else ("min", "max")):
         return Operation(cast(Operator, name), arguments)
     for function in FUNCTIONS:
         if function == name.upper():
@@ -89,9 +94,16 @@ def _call(name: str, arguments: tuple[Formula, ...]) -> Formula:
                 (arguments[:2], arguments[2:]) if mixed else (arguments[::2], arguments[1::2])
             )
             if operands and (mixed or len(weights) == len(operands)):
-                checked = tuple(_positive(weight, f"a weight of `{name}`") for weight in weights)
-                return Weighted(function, operands, checked)
+                return Weighted(function, operands, _weights(function, weights))
     raise Untranslatable(f"gbnc has no `{name}` with these arguments")
+
+
+def _weights(function: Function, formulas: tuple[Formula, ...]) -> tuple[float, ...]:
+    weights = tuple(w for w in formulas if isinstance(w, float) and 0 <= w <= _LARGEST_WEIGHT)
+    positive = all if function in ("WMIN", "WMAX") else any
+    if len(weights) < len(formulas) or not positive(weights):
+        raise Untranslatable(f"the weights of `{function.lower()}` are not numbers above 0")
+    return weights
 
 
 def _folded(formula: Formula) -> Formula:

@@ -68,9 +68,9 @@ def _points(model: Json) -> int:
     size = settings and settings.get("sampleSizeRanked")
     if size is None:
         return Method().points
-    if size.number() < 1 or not size.number().is_integer():
+    if not 1 <= size.number() <= 1000 or not size.number().is_integer():
         raise malformed(
-            "`sampleSizeRanked` must be a whole number above 0", size.span, "set it to 5"
+            "`sampleSizeRanked` must be a whole number from 1 to 1000", size.span, "set it to 5"
         )
     return int(size.number())
 

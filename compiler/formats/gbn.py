@@ -107,7 +107,10 @@ def formula_text(formula: Formula) -> str:
 def _weighted(formula: Weighted, operands: list[str]) -> str:
     weights = list(map(spell_number, formula.weights))
     if formula.function == "MIXMINMAX":
-        arguments = [*operands, f"min={weights[0]}", f"max={weights[1]}"]
+        # A bare number would be taken for a misplaced weight.
+        pairs = zip(formula.operands, operands, strict=True)
+        arguments = [f"({text})" if isinstance(each, float) else text for each, text in pairs]
+        arguments += (f"min={weights[0]}", f"max={weights[1]}")
     elif set(weights) == {"1"} and all(any(mentions(each)) for each in formula.operands):
         arguments = operands
     else:

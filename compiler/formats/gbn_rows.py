@@ -1,6 +1,6 @@
 """Rows of probabilities as a person would type them."""
 
-from fractions import Fraction
+from itertools import takewhile
 
 import numpy as np
 
@@ -33,7 +33,8 @@ def row_text(row: tuple[float, ...], states: States) -> str:
         return "UNIFORM"
     texts = list(map(_number, row))
     if max(map(len, texts)) >= _LONG:
-        texts = _fractions(row) or texts
+        fractions = list(takewhile(bool, map(_fraction, row)))
+        texts = fractions if len(fractions) == len(row) else texts
     return f"[{', '.join(texts)}]"
 
 
@@ -47,14 +48,16 @@ def _number(value: float) -> str:
     return spell_number(value) if "e" in text or text.endswith(".0") else text
 
 
-def _fractions(row: tuple[float, ...]) -> list[str] | None:
-    texts = []
-    for value in row:
-        fraction = Fraction(value).limit_denominator(_LARGEST_DENOMINATOR)
-        if not _same(float(fraction), value):
-            return None
-        texts.append(str(fraction))
-    return texts
+def _fraction(value: float) -> str:
+    """The empty text if it is none. `Fraction` would take most of a conversion's time."""
+    earlier, denominator, rest = 0, 1, value % 1
+    while rest > 1e-9 and denominator <= _LARGEST_DENOMINATOR:
+        whole, rest = divmod(1 / rest, 1)
+        earlier, denominator = denominator, int(whole) * denominator + earlier
+    numerator = round(value * denominator)
+    if denominator > _LARGEST_DENOMINATOR or not _same(numerator / denominator, value):
+        return ""
+    return f"{numerator}/{denominator}" if denominator > 1 else str(numerator)
 
 
 def _same(short: float, value: float) -> bool:

@@ -4,14 +4,15 @@ import gzip
 import os
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import IO, TextIO
 
 from gbnc.compiler.reporter import Reporter
 from gbnc.grammar.diagnostics import Mistake
 from gbnc.grammar.source import Source, Span
+from gbnc.runtime.spelling import listing
 
 STANDARD_INPUT = "-"
 
@@ -24,22 +25,47 @@ def whole_file(name: str) -> Span:
 def read_bytes(path: Path, reporter: Reporter, named_at: Span | None = None) -> bytes:
     """The file's content, unzipped if its name ends in .gz."""
     span = named_at or whole_file(str(path))
-    most = reporter.limits.file_size
+    reporter.files_read.append(path)
     try:
         if str(path) == STANDARD_INPUT:
-            data = sys.stdin.buffer.read(most + 1)
-        else:
-            if named_at and path.exists() and not path.is_file():
-                raise OSError(0, "it is not a regular file")
-            reporter.require("file_size", path.stat().st_size, f"`{path}`", span)
-            with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-                data = file.read(most + 1)
-    except (OSError, EOFError, ValueError, zlib.error) as error:
+            return read_stream(path, sys.stdin.buffer, reporter, span)
+        if named_at and path.exists() and not path.is_file():
+            raise OSError(0, "it is not a regular file")
+        reporter.require("file_size", path.stat().st_size, f"`{path}`", span)
+        with path.open("rb") as stream:
+            return read_stream(path, stream, reporter, span)
+    except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or str(error)
         advice = "a path in a spec starts from that spec's folder" if named_at else "check the path"
         raise Mistake("unreadable-file", f"cannot read `{path}`: {cause}", span, advice) from None
-    reporter.require("file_size", len(data), f"the start of `{path}` alone", span)
-    return data
+
+
+def read_stream(path: Path, stream: IO[bytes], reporter: Reporter, span: Span) -> bytes:
+    most = reporter.limits.file_size
+    source = gzip.GzipFile(fileobj=stream) if path.suffix.lower() == ".gz" else stream
+    data = bytearray()
+    try:
+        while piece := source.read(min(most + 1, 1 << 20)):
+            data += piece
+            reporter.require("file_size", len(data), f"the start of `{path}` alone", span)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        message = f"`{path}` is not a whole gzip file"
+        raise Mistake(
+            "unreadable-file", message, span, "fetch it again, or drop the `.gz`"
+        ) from None
+    return bytes(data)
+
+
+def require_suffix(path: Path, suffixes: Sequence[str], span: Span, advice: str) -> Path:
+    """Where the path leads, if a spec may read it. Messages quote files, so not any file will do."""
+    try:
+        target = path.resolve()
+    except (OSError, RuntimeError, ValueError):
+        raise Mistake("unreadable-file", "this path leads nowhere", span, "check it") from None
+    if not {path.suffix.lower(), target.suffix.lower()} <= set(suffixes):
+        message = f"`{path.name}` is not a {listing(suffixes, 'or')} file"
+        raise Mistake("file-kind", message, span, advice)
+    return target
 
 
 def decode(name: str, data: bytes) -> Source:

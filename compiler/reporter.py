@@ -1,6 +1,7 @@
 """Collects diagnostics, so that one run reports every independent mistake."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from types import TracebackType
 
 from gbnc.grammar.diagnostics import Diagnostic, Mistake
@@ -20,6 +21,7 @@ class Reporter:
         self.limits = limits
         self.diagnostics: list[Diagnostic] = []
         self.errors = 0
+        self.files_read: list[Path] = []  # or tried: what `--watch` watches
 
     def __enter__(self) -> None:
         pass

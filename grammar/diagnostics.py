@@ -15,6 +15,18 @@ class Diagnostic(NamedTuple):
     replacement: str | None = None  # text for the span that would probably fix it
     severity: Literal["error", "warning", "note"] = "error"
 
+    @property
+    def file(self) -> str:
+        return self.span.source.name
+
+    @property
+    def line(self) -> int:
+        return self.span.line
+
+    @property
+    def column(self) -> int:
+        return self.span.source.position(self.span.start)[1]
+
     def to_dict(self) -> dict[str, object]:
         return {
             "severity": self.severity,
@@ -26,8 +38,7 @@ class Diagnostic(NamedTuple):
         }
 
     def __str__(self) -> str:
-        line, column = self.span.source.position(self.span.start)
-        place = f"{self.span.source.name}:{line}:{column}"
+        place = f"{self.file}:{self.line}:{self.column}"
         return f"{place}: {self.severity}[{self.code}]: {self.message}\n  help: {self.help}"
 
 

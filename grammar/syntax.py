@@ -196,8 +196,10 @@ class File(NamedTuple):
 
 def names_in(part: object) -> Iterator[Name]:
     """Every name within a piece of syntax, from left to right."""
-    if isinstance(part, Name):
-        yield part
-    elif isinstance(part, tuple) and not isinstance(part, Span):
-        for child in part:
-            yield from names_in(child)
+    pending = [part]  # not recursive: this runs before the nesting limit is checked
+    while pending:
+        part = pending.pop()
+        if isinstance(part, Name):
+            yield part
+        elif isinstance(part, tuple) and not isinstance(part, Span):
+            pending += reversed(part)

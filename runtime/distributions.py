@@ -54,7 +54,7 @@ class By(Generic[T_co]):
         return chosen
 
 
-Distribution: TypeAlias = "Probabilities | TNormal | NoisyOr | By[Distribution]"
+Distribution: TypeAlias = Probabilities | TNormal | NoisyOr | By["Distribution"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -123,7 +123,7 @@ class _ChangedNetwork(Network):
     def __init__(self, base: Network, changes: Changes) -> None:
         super().__init__(base.model, base.limits)
         self._base, self._changes = base, changes
-        self.origins, self.discrete = base.origins, base.discrete
+        self.origins, self.discrete, self.progress = base.origins, base.discrete, base.progress
 
     @cached_property
     def engine(self) -> Engine:

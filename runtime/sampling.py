@@ -1,6 +1,6 @@
 """Simulated cases."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,10 @@ from gbnc.runtime.network import Network
 _CHUNK_CELLS = 2_000_000
 
 
-def simulate(network: Network, count: int, seed: int) -> Iterator[dict[str, NDArray[Any]]]:
-    """Chunks of cases: for each node in declaration order, its values or its states' names."""
+def simulate(
+    network: Network, count: int, seed: int, label: Callable[[str], str] = str
+) -> Iterator[dict[str, NDArray[Any]]]:
+    """Chunks of cases: for each node in declaration order, its values or its states' labels."""
     model = network.model
     network.centre(name for name in model.order if name not in network.discrete)
     random = np.random.default_rng(seed)
@@ -40,7 +42,7 @@ def simulate(network: Network, count: int, seed: int) -> Iterator[dict[str, NDAr
                 values += equation.coefs[(*rows, at)] * regressor
             drawn[name] = values
         yield {
-            name: np.array(model.states(name).names, dtype=object)[drawn[name]]
+            name: np.array([*map(label, model.states(name).names)], dtype=object)[drawn[name]]
             if name in network.discrete
             else drawn[name] + network.origin(name)
             for name in model.nodes

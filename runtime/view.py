@@ -87,6 +87,7 @@ class Rows(NamedTuple):
     rows: Sequence[Sequence[Cell]]
     title: str = ""
     chart: Chart | None = None
+    data: "Rows | None" = None  # the same in a shape for programs, where this one suits only people
 
 
 class Fact(NamedTuple):

@@ -1,1 +1,42 @@
-"""The command line."""
+"""The command line. Each command is a module with `run(options, session)`, imported when used."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from gbnc.cli.options import parser
+from gbnc.version import __version__
+
+FINE, FAILED_CHECK, BAD_INPUT, BUG = range(4)
+_INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports those signals
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    options = parser().parse_args(arguments)
+    try:
+        from gbnc.cli.session import Session
+
+        status = Session(options).run(import_module(f"gbnc.cli.{options.command}").run)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(
+            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
+        )  # or the last flush complains
+        return _PIPE_CLOSED
+    except Exception:
+        import traceback
+
+        traceback.print_exc()
+        print(
+            f"\nThis is a bug in gbnc {__version__}. Please report it, with your input.",
+            file=sys.stderr,
+        )
+        return BUG
+    return status

@@ -49,12 +49,15 @@ def removals(costs: RemovalCosts, arcs: Sequence[Arc]) -> list[Removal]:
     ]
 
 
-def explain(removed: Sequence[Removal]) -> Iterator[Note]:
+def explain(removed: Sequence[Removal], start: str = "") -> Iterator[Note]:
     """Zeroing a coefficient goes without saying; the other ways to lose a parent do not."""
-    if dropped := [f"{listing(r.parents)} from {r.node}" for r in removed if r.how == "dropped"]:
-        yield Note(f"Dropped as arguments: {'; '.join(dropped[:12])}{'; …' * (len(dropped) > 12)}.")
+    sentences = []
+    if dropped := [f"{'/'.join(r.parents)} from {r.node}" for r in removed if r.how == "dropped"]:
+        sentences.append(f"dropped as arguments: {listing(dropped)}.")
     if refitted := [r.node for r in removed if r.how == "refitted"]:
-        yield Note(f"Refitted to the parents that remain: {listing(refitted)}.")
+        sentences.append(f"refitted to the parents that remain: {listing(refitted)}.")
+    for sentence in sentences:
+        yield Note(start + sentence if start else sentence[0].upper() + sentence[1:])
 
 
 @dataclass(kw_only=True)

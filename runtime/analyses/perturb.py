@@ -147,15 +147,17 @@ class SweepAnswer(Compared):
             points = self.points[at * steps : (at + 1) * steps]
             return [*values(points[0])[:-1], *(point.kl for point in points)]
 
+        def point_row(at: int) -> list[Cell]:
+            return [*values(self.points[at]), self.points[at].kl]
+
+        listed = Rows([*heads, KL], Lazy(len(self.points), point_row))
         if len(heads) == 1:
-            rows = [[*values(point), point.kl] for point in self.points]
-            yield Rows([*heads, KL], rows, chart=Curve(0, 1))
+            yield listed._replace(chart=Curve(0, 1))
         else:
             last = self._grids[-1]
             digits = 3 + max(0, int(math.log10(max(map(abs, last)) / gaps[-1]))) if gaps[-1] else 6
             across = [Column(f"{value:.{digits}g}", "number") for value in last]
             chart = Shades(len(heads) - 1, across=self.parameters[-1])
-            yield Rows(
-                [*heads[:-1], *across], Lazy(len(self.points) // steps, grid_row), "KL", chart
-            )
+            grid = Lazy(len(self.points) // steps, grid_row)
+            yield Rows([*heads[:-1], *across], grid, "KL", chart, listed)
         yield from self._caveats()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from gbnc.runtime.analyses.judging import JUDGED, Compared, Removal, arrow, explain, ratio, removals
@@ -55,29 +56,26 @@ class ExtremesAnswer(Compared):
     exact: bool
 
     def view(self, network: Network) -> Iterator[Block]:
+        columns = [Column("arcs", "number"), *JUDGED[:2], Column("removed")]
+        data = Rows(columns, Lazy(len(self.best), partial(self._cells, stepwise=False)))
+        changed = removals(self._costs, self.best[-1].arcs)
         if len(self.best) == 1:
             (only,) = self.best
             yield self._fact(only.kl)
-            yield Rows([Column("arcs removed")], [[arrow(arc)] for arc in only.arcs])
+            yield Rows([Column("arcs removed")], [[arrow(arc)] for arc in only.arcs], data=data)
+            yield from explain(changed)
         else:
-            columns = [Column("arcs", "number"), *JUDGED[:2], Column("removed")]
-            yield Rows(columns, Lazy(len(self.best), self._cells), chart=Curve(0, 1))
+            yield Rows(columns, Lazy(len(self.best), self._cells), chart=Curve(0, 1), data=data)
             yield Note("A row with + and − lists how its arcs differ from the row above.")
-        yield from explain(removals(self._costs, self.best[-1].arcs) if len(self.best) == 1 else [])
-        if len(self.best) > 1 and any(
-            r.how != "zeroed" for r in removals(self._costs, self.best[-1].arcs)
-        ):
-            yield Note(
-                "`remove` tells which of a set's parents are dropped, and which nodes refitted."
-            )
+            yield from explain(changed, "In the last row, ")
         if not self.exact:
             yield _UNPROVEN
         yield from self._caveats()
 
-    def _cells(self, at: int) -> Sequence[Cell]:
+    def _cells(self, at: int, stepwise: bool = True) -> Sequence[Cell]:
         row = self.best[at]
         parts = [arrow(arc) for arc in row.arcs]
-        if at:
+        if at and stepwise:
             now, before = set(row.arcs), set(self.best[at - 1].arcs)
             steps = [f"+ {arrow(arc)}" for arc in row.arcs if arc not in before]
             steps += [f"− {arrow(arc)}" for arc in self.best[at - 1].arcs if arc not in now]

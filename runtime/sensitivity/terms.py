@@ -48,11 +48,14 @@ class Families:
             self.fetch([scope])
         return self._known[scope]
 
-    def term(self, changed: Conditional) -> float:
+    def term(self, changed: Conditional, declared: Conditional | None = None) -> float:
+        """The node's part of the KL. `declared` may be the node with some parents averaged out."""
         family = self.of(changed.name, changed.parents)
-        if isinstance(changed, Table):
-            return _table_term(self.network.table(changed.name), changed, family)
-        return _gaussian_term(self.network.equation(changed.name), changed, family)
+        declared = declared or self.network.conditional(changed.name)
+        if isinstance(declared, Table) and isinstance(changed, Table):
+            return _table_term(declared, changed, family)
+        assert isinstance(declared, Equation) and isinstance(changed, Equation)
+        return _gaussian_term(declared, changed, family)
 
 
 def _table_term(declared: Table, changed: Table, family: Moments) -> float:

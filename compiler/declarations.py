@@ -1,0 +1,211 @@
+"""Declarations to a model. They may come in any order, so names are settled before their uses."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple, TypeVar
+
+from gbnc.compiler.arithmetic import number
+from gbnc.compiler.assemble import Draft
+from gbnc.compiler.attributes import Attributes
+from gbnc.compiler.findings import findings
+from gbnc.compiler.includes import Gathered
+from gbnc.compiler.nodes import METHOD_ATTRIBUTES, NodeLowering, method_of
+from gbnc.compiler.reporter import Reporter, declared_twice
+from gbnc.compiler.scope import Scope
+from gbnc.grammar import syntax
+from gbnc.grammar.diagnostics import Mistake
+from gbnc.grammar.source import Source, Span
+from gbnc.runtime.distributions import Method
+from gbnc.runtime.graph import ancestry
+from gbnc.runtime.model import Model, States
+from gbnc.runtime.spelling import spell, spell_state
+
+Named = TypeVar("Named", syntax.Let, syntax.StatesStatement, syntax.NodeStatement, syntax.Scenario)
+
+
+class Declared(NamedTuple):
+    model: Model
+    scope: Scope
+    places: Mapping[str, Span]  # of the nodes
+    default: Method
+
+
+def declare(gathered: Gathered, reporter: Reporter, directives: Iterable[str]) -> Declared:
+    """`directives` are the known ones: any other may be a misspelt declaration."""
+    return _Declarations(gathered, reporter, frozenset(directives)).lower()
+
+
+class _Declarations:
+    def __init__(self, gathered: Gathered, reporter: Reporter, directives: frozenset[str]) -> None:
+        self.gathered, self.statements, self.reporter = gathered, gathered.statements, reporter
+        self.draft = Draft(reporter)
+        self.scope = Scope(reporter, scenarios=self.draft.scenarios, whole=gathered.whole)
+        for statement in self.statements:
+            if isinstance(statement, syntax.Broken) and statement.name:
+                self.scope.doubtful.add(statement.name.text)
+            elif (
+                isinstance(statement, syntax.Directive) and statement.name.keyword not in directives
+            ):
+                self.scope.doubtful.update(n.text for n in syntax.names_in(statement.phrases[:1]))
+
+    def lower(self) -> Declared:
+        nodes = self._named(syntax.NodeStatement, "node")
+        scales = self._scales()
+        for name, node in nodes.items():
+            self.draft.declare(name, node.name.span)
+            with self.reporter:
+                self.scope.nodes[name] = self._states_of(node, scales)
+        self.scope.doubtful |= nodes.keys() - self.scope.nodes.keys()
+        self._constants()
+        methods = self._methods()
+        default = methods.get(self.gathered.files[0].source, Method())
+
+        lowering = NodeLowering(self.scope, self.draft)
+        for statement in self.statements:
+            with self.reporter:
+                if isinstance(statement, syntax.ArcStatement):
+                    lowering.arc(statement)
+                elif isinstance(statement, syntax.NodeStatement):
+                    name = statement.name.text
+                    if nodes[name] is not statement or name not in self.scope.nodes:
+                        continue
+                    if statement.states is None:
+                        lowering.gaussian(statement)
+                    else:
+                        lowering.discrete(statement, methods.get(statement.span.source, default))
+        lowering.finish()
+        self._scenarios()
+        return Declared(self.draft.finish(), self.scope, self.draft.places, default)
+
+    def _named(self, kind: type[Named], what: str) -> dict[str, Named]:
+        found: dict[str, Named] = {}
+        for statement in self.statements:
+            if isinstance(statement, kind):
+                name = statement.name
+                if not name.text:
+                    self.reporter.add(_empty(name).diagnostic)
+                if (first := found.setdefault(name.text, statement)) is not statement:
+                    twice = declared_twice(
+                        f"{what} `{spell(name.text)}`", name.span, first.name.span
+                    )
+                    self.reporter.add(twice.diagnostic)
+        return found
+
+    def _in_order_of_use(
+        self, declared: Mapping[str, Named], uses: Callable[[Named], Iterable[str]], what: str
+    ) -> list[Named]:
+        """Each after those that it uses. All are doubtful until they have been lowered."""
+        order, cycles = ancestry(
+            declared, lambda n: [u for u in uses(declared[n]) if u in declared]
+        )
+        self.scope.doubtful.update(declared)
+        for cycle in cycles:
+            path = f": {' -> '.join(map(spell, reversed(cycle)))}" * (len(cycle) > 2)
+            mistake = Mistake(
+                "circular-definition",
+                f"{what} `{spell(cycle[0])}` is defined by itself{path}",
+                declared[cycle[0]].span,
+                "nothing changes once it is declared; give the new value a new name",
+            )
+            self.reporter.add(mistake.diagnostic)
+        return [declared[name] for name in order]
+
+    def _constants(self) -> None:
+        lets = self._named(syntax.Let, "constant")
+        doubtful = set(self.scope.doubtful)
+        for let in self._in_order_of_use(lets, lambda let: _words(let.value), "the constant"):
+            with self.reporter:
+                self.scope.constants[let.name.text] = number(self.scope, let.value)
+        self.scope.doubtful = doubtful | (lets.keys() - self.scope.constants.keys())
+
+    def _scenarios(self) -> None:
+        def uses(scenario: syntax.Scenario) -> list[str]:
+            return [item.text for item in scenario.findings if isinstance(item, syntax.Name)]
+
+        scenarios, lowered = self._named(syntax.Scenario, "scenario"), self.draft.scenarios
+        doubtful = set(self.scope.doubtful)
+        for scenario in self._in_order_of_use(scenarios, uses, "the scenario"):
+            with self.reporter:
+                lowered[scenario.name.text] = findings(self.scope, scenario.findings)
+        self.scope.doubtful = doubtful | (scenarios.keys() - lowered.keys())
+
+    def _scales(self) -> dict[str, States]:
+        scales = {}
+        for name, statement in self._named(syntax.StatesStatement, "the list of states").items():
+            with self.reporter:
+                scales[name] = _states(statement.states, statement.ordered, name)
+            if name not in scales:
+                self.scope.doubtful.add(name)
+        return scales
+
+    def _states_of(self, node: syntax.NodeStatement, scales: Mapping[str, States]) -> States | None:
+        states = node.states
+        if isinstance(states, syntax.StateList):
+            return _states(states, "<" in states.separators[:1], None)
+        if states is not None and states.text not in scales:
+            advice = f"declare it with `scale {spell(states.text)} = Low < Medium < High`"
+            if states.keyword in ("bool", "boolean", "binary"):
+                advice = "write the states in its place: `(no < yes)`"
+            raise self.scope.missing("scale", states, scales, advice)
+        return None if states is None else scales[states.text]
+
+    def _methods(self) -> dict[Source, Method]:
+        """The defaults of each file that sets some. Others follow the spec that is run."""
+        methods, first = {}, {}
+        for statement in self.statements:
+            if not isinstance(statement, syntax.ModelStatement):
+                continue
+            source = statement.span.source
+            with self.reporter:
+                if source in first:
+                    raise declared_twice("`model`", statement.span, first[source])
+                first[source] = statement.span
+                if statement.title and source is self.gathered.files[0].source:
+                    self.draft.title = statement.title.text
+                if statement.attributes:
+                    attributes = Attributes(
+                        statement.attributes, METHOD_ATTRIBUTES, "`model`", self.reporter
+                    )
+                    methods[source] = method_of(self.scope, attributes, Method())
+        return methods
+
+
+def _words(expression: syntax.Expression) -> list[str]:
+    """The names that could be constants: not those of functions."""
+    text = expression.span.source.text
+    return [n.text for n in syntax.names_in(expression) if not text.startswith("(", n.span.end)]
+
+
+def _empty(name: syntax.Name) -> Mistake:
+    return Mistake(
+        "empty-name", "a name cannot be empty", name.span, "write one between the quotes"
+    )
+
+
+def _states(listed: syntax.StateList, ordered: bool, title: str | None) -> States:
+    names = [state.text for state in listed.states]
+    if ("," if ordered else "<") in listed.separators:
+        spelled = [spell_state(name) for name in names]
+        forms = f"({' < '.join(spelled)})", f"({', '.join(spelled)})"
+        if title:
+            forms = (
+                f"scale {spell(title)} = {forms[0][1:-1]}",
+                f"states {spell(title)} = {forms[1][1:-1]}",
+            )
+        raise Mistake(
+            "state-separator",
+            "ordered states are separated by `<`, and unordered ones by commas",
+            listed.span,
+            f"write `{forms[0]}` if they have an order, or else `{forms[1]}`",
+        )
+    seen: dict[str, Span] = {}
+    for state in listed.states:
+        if not state.text:
+            raise _empty(state)
+        if not state.quoted and state.text[0] in "0123456789." and not state.text.isdigit():
+            message = f"`{state.text}` is not a whole number, so it cannot be a bare state"
+            advice = f'put it in double quotes: `"{state.text}"`'
+            raise Mistake("unquoted-name", message, state.span, advice, (), f'"{state.text}"')
+        if state.text in seen:
+            raise declared_twice(f"state `{spell_state(state.text)}`", state.span, seen[state.text])
+        seen[state.text] = state.span
+    return States(tuple(names), ordered, title)

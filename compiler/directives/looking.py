@@ -1,0 +1,70 @@
+"""The directives that look at the model. Each imports its analysis, to keep start-up short."""
+
+from gbnc.compiler.directives.parts import Parts
+from gbnc.compiler.findings import quantity
+from gbnc.grammar import syntax
+from gbnc.grammar.diagnostics import Mistake
+from gbnc.runtime.analyses.query import Question
+from gbnc.runtime.answers import Analysis
+from gbnc.runtime.spelling import spell
+
+
+def query(parts: Parts) -> Analysis:
+    scope = parts.scope
+    asked = parts.each(
+        lambda item: quantity(scope, item) if isinstance(item, syntax.Call) else scope.node(item),
+        parts.subject,
+    )
+    nodes = tuple(dict.fromkeys(item for item in asked if isinstance(item, str)))
+    quantities = [item for item in asked if not isinstance(item, str)]
+    question = Question(nodes, quantities, parts.given, parts.do)
+    if (file := parts.cases_file()) is None:
+        return question
+
+    from gbnc.compiler.cases import read_cases
+    from gbnc.runtime.analyses.many import ManyQuestions
+
+    if parts.clauses["expect"]:
+        message = "`expect` checks one result, and `cases=` gives many"
+        span = parts.clauses["expect"][0].span
+        raise Mistake(
+            "unknown-clause", message, span, "check a case in a `query … given …` of its own"
+        )
+    return ManyQuestions(question, read_cases(scope, *file))
+
+
+def joint(parts: Parts) -> Analysis:
+    from gbnc.runtime.analyses.joint import Joint
+
+    scope, advice = parts.scope, "`query` shows a discrete node's probabilities"
+    names = parts.each(lambda item: scope.gaussian(item, "`joint`", advice), parts.subject)
+    names = names or [name for name, states in scope.nodes.items() if states is None]
+    if not names and not scope.doubtful:
+        message = "`joint` needs Gaussian nodes, and this model has none"
+        raise Mistake("needs-gaussian", message, parts.directive.span, advice)
+    return Joint(tuple(dict.fromkeys(names)), parts.given)
+
+
+def npt(parts: Parts) -> Analysis:
+    from gbnc.runtime.analyses.npt import Npt
+
+    advice = "`joint` shows the means and covariances of Gaussian nodes"
+    return Npt(parts.scope.discrete(parts.only_subject("a node"), "`npt`", advice)[0])
+
+
+def budget(parts: Parts) -> Analysis:
+    from gbnc.runtime.analyses.budget import Budget
+
+    advice = "`tornado` ranks nodes of every kind"
+    return Budget(parts.scope.gaussian(parts.only_subject("a node"), "`budget`", advice))
+
+
+def tornado(parts: Parts) -> Analysis:
+    from gbnc.runtime.analyses.tornado import Tornado
+
+    subject = parts.only_subject("a quantity")
+    asked = quantity(parts.scope, subject)
+    if asked.kind == "mode" and parts.scope.nodes[asked.node] is not None:
+        message = f"`tornado` needs a number, and the mode of `{spell(asked.node)}` is a state"
+        raise Mistake("unexpected", message, subject.span, f"ask for `P({spell(asked.node)}=…)`")
+    return Tornado(asked, parts.given)

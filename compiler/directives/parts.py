@@ -1,0 +1,179 @@
+"""A directive, taken apart according to its signature."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from gbnc.compiler.attributes import Attributes, split_attributes
+from gbnc.compiler.declarations import Declared
+from gbnc.compiler.files import require_suffix
+from gbnc.compiler.findings import findings, interventions
+from gbnc.compiler.includes import Gathered
+from gbnc.compiler.reporter import AlreadyReported
+from gbnc.compiler.scope import expected, keyword_of
+from gbnc.grammar import syntax
+from gbnc.grammar.diagnostics import Mistake, closest
+from gbnc.grammar.source import Span
+from gbnc.grammar.tokens import CLAUSES
+from gbnc.runtime.answers import Analysis
+from gbnc.runtime.findings import Finding, InState, Reading
+from gbnc.runtime.model import Node
+from gbnc.runtime.spelling import listing, spell
+
+T = TypeVar("T")
+
+
+class Signature(NamedTuple):
+    summary: str
+    example: str
+    lower: Callable[[Parts], Analysis]
+    attributes: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+    clauses: tuple[str, ...] = ()
+    keys: tuple[str, ...] = ()  # the result keys that `expect` may check
+
+
+class Context(NamedTuple):
+    declared: Declared
+    gathered: Gathered | None  # None for another tool's file
+    folders: Sequence[Path]  # where a `cases=` file is looked for
+
+
+class Parts:
+    def __init__(self, directive: syntax.Directive, signature: Signature, context: Context) -> None:
+        self.directive, self.signature, self.context = directive, signature, context
+        self.scope, self.model = context.declared.scope, context.declared.model
+        self.name = f"`{directive.name.keyword}`"
+        self.subject: list[syntax.Expression] = []
+        self.table: syntax.Table | None = None
+        self.flags: set[str] = set()
+        named: list[syntax.Attribute] = []
+        for phrase in directive.phrases:
+            items, attributes = split_attributes(phrase)
+            named += attributes
+            self._place(items)
+        misplaced = {
+            a.name.text: f"a finding follows `given`, as in `given {a.span.text}`"
+            for a in named
+            if a.name.text in self.scope.nodes
+        }
+        reporter = self.scope.reporter
+        self.attributes = Attributes(named, signature.attributes, self.name, reporter, misplaced)
+
+        self.clauses: dict[str, list[syntax.Expression]] = {name: [] for name in CLAUSES}
+        for clause in directive.clauses:
+            with reporter:
+                self.clauses[self._clause_name(clause)] += clause.items
+        self.given: tuple[Finding, ...] = ()
+        self.do: tuple[Reading | InState, ...] = ()
+        self.on: tuple[str, ...] = ()
+        with reporter:
+            self.given = findings(self.scope, self.clauses["given"])
+        with reporter:
+            self.do = interventions(self.scope, self.clauses["do"])
+        with reporter:
+            self.on = tuple(dict.fromkeys(self.each(self.scope.node, self.clauses["on"])))
+
+    def _place(self, items: Sequence[syntax.Expression]) -> None:
+        follows_subject = bool(self.subject)
+        for item in items:
+            if isinstance(item, syntax.Name) and item.keyword in self.signature.flags:
+                self.flags.add(item.keyword)
+            elif isinstance(item, syntax.Table) and self.directive.name.keyword == "calibrate":
+                self.table = item
+            elif follows_subject:
+                raise self.stray(item)
+            else:
+                self.subject.append(item)
+
+    def stray(self, item: syntax.Expression) -> Mistake:
+        word = keyword_of(item)
+        meant = "given" if word in ("if", "when", "where", "evidence") else None
+        meant = meant or closest(word, (*self.signature.flags, *self.signature.clauses))
+        advice = f"separate items with commas; write it like `{self.signature.example}`"
+        if word in self.signature.attributes:
+            advice = f"give it a value, as `{word}=…`"
+        elif meant:
+            advice = f"did you mean `{meant}`?"
+        elif not self.subject or item is self.subject[0]:
+            advice = f"write it like `{self.signature.example}`"
+        return expected(f"no more of {self.name}", item, advice)
+
+    def _clause_name(self, clause: syntax.Clause) -> str:
+        name = clause.keyword.keyword
+        if name not in self.signature.clauses:
+            takes = listing([f"`{each}`" for each in self.signature.clauses]) or "no clauses"
+            message = f"{self.name} does not take `{name}`"
+            raise Mistake("unknown-clause", message, clause.keyword.span, f"it takes {takes}")
+        return name
+
+    def each(
+        self, lower: Callable[[syntax.Expression], T], items: Sequence[syntax.Expression]
+    ) -> list[T]:
+        """Every item lowered, with a message for each that fails."""
+        lowered = []
+        for item in items:
+            with self.scope.reporter:
+                lowered.append(lower(item))
+        if len(lowered) < len(items):
+            raise AlreadyReported
+        return lowered
+
+    def no_subject(self) -> None:
+        if self.subject:
+            raise self.stray(self.subject[0])
+
+    def subjects(self, what: str) -> list[syntax.Expression]:
+        if not self.subject:
+            advice = f"write it like `{self.signature.example}`"
+            raise Mistake(
+                "missing-subject", f"{self.name} needs {what}", self.directive.span, advice
+            )
+        return self.subject
+
+    def only_subject(self, what: str) -> syntax.Expression:
+        first, *others = self.subjects(what)
+        if others:
+            raise expected(f"only {what}", others[0], f"write one {self.name} for each")
+        return first
+
+    def required(self, name: str) -> syntax.Expression:
+        advice = f"write it like `{self.signature.example}`"
+        return self.attributes.one_of((name,), self.directive.name.span, advice)[1]
+
+    def declared(self, name: str) -> Node:
+        """The node's declaration, unless a mistake there has been reported."""
+        if name not in self.model.nodes:
+            raise AlreadyReported
+        return self.model.nodes[name]
+
+    def require_arc(self, arc: tuple[str, str], span: Span) -> None:
+        parent, child = arc
+        if parent in self.declared(child).parents:
+            return
+        if parent in self.scope.doubtful or arc in self.model.arcs or not self.scope.whole:
+            raise AlreadyReported
+        parents = listing([f"`{spell(name)}`" for name in self.declared(child).parents])
+        advice = (
+            f"the parents of `{spell(child)}` are {parents}"
+            if parents
+            else f"`{spell(child)}` has no parents"
+        )
+        reverse = None
+        if child in self.declared(parent).parents:
+            reverse = f"{spell(child)}->{spell(parent)}"
+            advice = f"did you mean `{reverse}`?"
+        message = f"there is no arc `{spell(parent)}->{spell(child)}`"
+        raise Mistake("unknown-arc", message, span, advice, replacement=reverse)
+
+    def cases_file(self) -> tuple[Path, Span] | None:
+        if (name := self.attributes.text("cases")) is None:
+            return None
+        span = self.attributes.found["cases"].value.span
+        paths = [folder / name.replace("\\", "/") for folder in self.context.folders]
+        for path in paths:
+            require_suffix(path, (".csv", ".tsv"), span, 'save the table as "CSV UTF-8"')
+        return next((path for path in paths if os.path.exists(path)), paths[0]), span

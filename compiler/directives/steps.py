@@ -1,0 +1,68 @@
+"""A directive to a step that can be run."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from gbnc.compiler.directives.expectations import expectation
+from gbnc.compiler.directives.parts import Context, Parts
+from gbnc.compiler.directives.signatures import SIGNATURES
+from gbnc.grammar import syntax
+from gbnc.grammar.diagnostics import Mistake, unknown
+from gbnc.grammar.source import Span
+from gbnc.grammar.tokens import CLAUSES, DECLARATIONS
+from gbnc.runtime.analyses.query import Question
+from gbnc.runtime.answers import Analysis
+from gbnc.runtime.expectations import Expectation
+from gbnc.runtime.spelling import spell
+
+# Other tools' words for ours.
+_SYNONYMS = {
+    **dict.fromkeys(("edge", "link", "add_edge"), "arc"),
+    **dict.fromkeys(("variable", "var"), "node"),
+    **dict.fromkeys(("import", "source", "load"), "include"),
+    **dict.fromkeys(("const", "constant", "set"), "let"),
+    **dict.fromkeys(("infer", "print", "show", "cpquery", "marginal", "posterior"), "query"),
+    **dict.fromkeys(("cpt", "cpd", "table"), "npt"),
+    **dict.fromkeys(("delete", "drop"), "remove"),
+    **dict.fromkeys(("network", "title"), "model"),
+    **dict.fromkeys(("evidence", "observe"), "scenario"),
+    "sensitivity": "tornado",
+}
+
+
+class Step(NamedTuple):
+    directive: str
+    span: Span
+    analysis: Analysis
+    expectations: Sequence[Expectation] = ()
+    situation: Question = Question()  # where expected quantities are read
+
+
+def lower_directives(statements: Iterable[syntax.Statement], context: Context) -> list[Step]:
+    reporter, steps = context.declared.scope.reporter, []
+    for directive in statements:
+        if not isinstance(directive, syntax.Directive):
+            continue
+        with reporter:
+            name = directive.name.keyword
+            if name not in SIGNATURES:
+                raise _unknown(directive.name)
+            parts, analysis = Parts(directive, SIGNATURES[name], context), None
+            with reporter:
+                analysis = SIGNATURES[name].lower(parts)
+            expectations = parts.each(partial(expectation, parts), parts.clauses["expect"])
+            if analysis is not None:
+                situation = Question(given=parts.given, do=parts.do)
+                steps.append(Step(name, directive.span, analysis, expectations, situation))
+    return steps
+
+
+def _unknown(name: syntax.Name) -> Mistake:
+    message = f"no statement starts with `{spell(name.text)}`"
+    if name.keyword in CLAUSES:
+        advice = "a clause stays on its directive's line; a line goes on only after a comma"
+        return Mistake("unknown-statement", message, name.span, advice)
+    advice = "declare with `node`, `arc`, `scale` or `let`; ask with `query`, `remove` and the like"
+    word, known = _SYNONYMS.get(name.keyword, name.text), (*DECLARATIONS, *SIGNATURES)
+    return unknown("unknown-statement", message, name.span, word, known, advice)

@@ -1,0 +1,67 @@
+"""A spec and the files that it includes, as one list of statements."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
+
+from gbnc.compiler.files import decode, require_suffix
+from gbnc.compiler.reporter import Reporter
+from gbnc.grammar import syntax
+from gbnc.grammar.diagnostics import Mistake
+from gbnc.grammar.parser import parse
+from gbnc.grammar.source import Source, Span
+
+# Gives a file's content, from disk, a git revision or an editor. The span is where it is named.
+Reader: TypeAlias = Callable[[Path, Reporter, Span], bytes]
+
+
+@dataclass
+class Gathered:
+    files: list[syntax.File] = field(default_factory=list)  # the spec itself first
+    # Each included file's declarations follow its `include`.
+    statements: list[syntax.Statement] = field(default_factory=list)
+    included: dict[Span, syntax.File] = field(default_factory=dict)  # by its `include`
+    whole: bool = True  # false if a file could not be read, so that names may be missing
+
+
+def gather(source: Source, path: Path, read: Reader, reporter: Reporter) -> Gathered:
+    gathered = Gathered()
+    seen = {path.resolve()}
+
+    def visit(source: Source, trail: tuple[Path, ...]) -> syntax.File:
+        file = parse(source)
+        gathered.files.append(file)
+        for diagnostic in file.diagnostics:
+            reporter.add(diagnostic)
+        for statement in file.statements:
+            if len(trail) == 1 or not isinstance(statement, syntax.Directive):
+                gathered.statements.append(statement)
+            if isinstance(statement, syntax.Broken) and statement.keyword == "include":
+                gathered.whole = False
+            elif isinstance(statement, syntax.Include):
+                with reporter:
+                    follow(statement, trail)
+        return file
+
+    def follow(include: syntax.Include, trail: tuple[Path, ...]) -> None:
+        span, target = include.path.span, trail[-1].parent / include.path.text.replace("\\", "/")
+        was_whole, gathered.whole = gathered.whole, False
+        advice = "convert another tool's file first, with `gbnc convert`"
+        resolved = require_suffix(target, (".gbn",), span, advice)
+        above = [step.resolve() for step in trail]
+        if resolved in seen:
+            gathered.whole = was_whole
+            if resolved in above:
+                cycle = " -> ".join(step.name for step in (*trail[above.index(resolved) :], target))
+                advice = "move what they share into a file that includes neither"
+                raise Mistake("include-cycle", f"files include each other: {cycle}", span, advice)
+            return
+        seen.add(resolved)
+        reporter.require("nesting", len(trail), "this chain of includes", span)
+        source = decode(str(target), read(target, reporter, span))
+        gathered.whole = was_whole
+        gathered.included[include.span] = visit(source, (*trail, target))
+
+    visit(source, (path,))
+    return gathered

@@ -1,0 +1,139 @@
+"""The compiler's whole pipeline: text to syntax, to a model, to steps that can be run."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from gbnc.compiler.declarations import Declared, declare
+from gbnc.compiler.directives.parts import Context
+from gbnc.compiler.directives.signatures import SIGNATURES
+from gbnc.compiler.directives.steps import Step, lower_directives
+from gbnc.compiler.files import STANDARD_INPUT, decode, read_bytes, whole_file
+from gbnc.compiler.includes import Gathered, Reader, gather
+from gbnc.compiler.lints import lint
+from gbnc.compiler.reporter import Reporter, placed
+from gbnc.compiler.scope import Scope
+from gbnc.grammar import syntax
+from gbnc.grammar.diagnostics import Mistake
+from gbnc.grammar.parser import parse
+from gbnc.grammar.source import Source, Span
+from gbnc.runtime.distributions import By, Distribution, Method, TNormal
+from gbnc.runtime.errors import RunError
+from gbnc.runtime.formulas import Formula, Operation, Weighted
+from gbnc.runtime.model import DiscreteNode
+from gbnc.runtime.network import Network
+
+
+class Program(NamedTuple):
+    """It can be run only if the reporter that compiled it holds no errors."""
+
+    path: Path
+    declared: Declared
+    gathered: Gathered | None  # None for another tool's file
+    network: Network
+    steps: Sequence[Step] = ()
+
+    def mistake(self, error: RunError, span: Span) -> Mistake:
+        """The error at its node's declaration if it has one, or else at the span."""
+        return placed(error, self.declared.places.get(error.node or "", span))
+
+
+def compile_source(
+    source: Source,
+    path: Path,
+    reporter: Reporter,
+    read: Reader = read_bytes,
+    directives: bool = True,
+) -> Program:
+    with _building():
+        gathered = gather(source, path, read, reporter)
+        declared = declare(gathered, reporter, SIGNATURES)
+        program = Program(path, declared, gathered, Network(declared.model, reporter.limits))
+        if not reporter.errors:
+            _try_formulas(program, reporter)
+        if not directives:
+            return program
+        context = Context(declared, gathered, [path.parent])
+        return program._replace(steps=lower_directives(gathered.statements, context))
+
+
+def compile_file(
+    path: Path,
+    data: bytes,
+    reporter: Reporter,
+    read: Reader = read_bytes,
+    directives: bool = True,
+    network: str | None = None,
+    name: str | None = None,
+) -> Program:
+    """A file of any format. A mistake that stops it from being read at all is raised."""
+    name = name or ("<stdin>" if str(path) == STANDARD_INPUT else str(path))
+    if name == "<stdin>" or name.lower().removesuffix(".gz").endswith(".gbn"):
+        return compile_source(decode(name, data), path, reporter, read, directives)
+
+    from gbnc.compiler.formats import read_model
+
+    with _building():
+        model = read_model(name, data, reporter, network)
+    places = dict.fromkeys(model.nodes, whole_file(name))
+    declared = Declared(model, Scope.of(model, reporter), places, Method())
+    return Program(path, declared, None, Network(model, reporter.limits))
+
+
+def compile_directives(program: Program, source: Source, reporter: Reporter) -> list[Step]:
+    """Directives from outside the file, such as those after `-e`."""
+    file = parse(source)
+    for diagnostic in file.diagnostics:
+        reporter.add(diagnostic)
+    for statement in file.statements:
+        if not isinstance(statement, syntax.Directive | syntax.Broken):
+            message, advice = "only directives can be given here", "put declarations in the spec"
+            reporter.add(Mistake("unexpected", message, statement.span, advice).diagnostic)
+    declared = program.declared._replace(scope=replace(program.declared.scope, reporter=reporter))
+    context = Context(declared, program.gathered, [Path(), program.path.parent])
+    return lower_directives(file.statements, context)
+
+
+def lint_program(program: Program, reporter: Reporter) -> None:
+    if program.gathered and not reporter.errors:
+        lint(program.declared, program.gathered.files[0], reporter)
+
+
+def _try_formulas(program: Program, reporter: Reporter) -> None:
+    """Whether `ln(A - 0.5)` always has a value shows only when its table is built."""
+    for name, node in program.network.model.nodes.items():
+        if isinstance(node, DiscreteNode) and _may_fail(node.distribution):
+            try:
+                program.network.table(name)
+            except RunError as error:
+                reporter.add(placed(error, program.declared.places[name]).diagnostic)
+
+
+def _may_fail(part: Distribution | Formula) -> bool:
+    match part:
+        case By():
+            return any(map(_may_fail, part.values))
+        case TNormal():
+            return _may_fail(part.mean)
+        case Operation("/" | "^" | "sqrt" | "ln" | "exp"):
+            return True
+        case Operation() | Weighted():
+            return any(map(_may_fail, part.operands))
+    return False
+
+
+@contextmanager
+def _building() -> Iterator[None]:
+    """Millions of new objects and no garbage: the collector would only walk them again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -1,0 +1,3 @@
+from gbnc.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,194 @@
+"""The Python API."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gbnc.arguments import Findings, plain_question, query_text
+from gbnc.compiler.directives.steps import Step
+from gbnc.compiler.files import read_bytes, replacing, whole_file
+from gbnc.compiler.program import Program, compile_directives, compile_file, compile_source
+from gbnc.compiler.reporter import Reporter, in_reading_order, placed
+from gbnc.grammar.diagnostics import Diagnostic
+from gbnc.grammar.source import Source, Span
+from gbnc.render.report import report_on
+from gbnc.results import Result, Results, SpecError, execute
+from gbnc.runtime.analyses.query import Question
+from gbnc.runtime.errors import RunError
+from gbnc.runtime.limits import Limits
+from gbnc.runtime.model import Model
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from gbnc.runtime.analyses.many import Columns
+
+__all__ = [
+    "Diagnostic",
+    "Limits",
+    "Result",
+    "Results",
+    "Spec",
+    "SpecError",
+    "diff",
+    "load",
+    "loads",
+]
+
+_DEFAULT_LIMITS = Limits()
+_QUERY = Span(Source("<query>", "query"), 0, len("query"))
+
+
+def load(
+    path: str | PathLike[str], *, network: str | None = None, limits: Limits = _DEFAULT_LIMITS
+) -> Spec:
+    """Read a file of any format. `network` picks one of an AgenaRisk file's networks."""
+    with _reporting(limits) as reporter:
+        program = compile_file(
+            Path(path), read_bytes(Path(path), reporter), reporter, network=network
+        )
+    return Spec(program, reporter.diagnostics)
+
+
+def loads(text: str, *, limits: Limits = _DEFAULT_LIMITS) -> Spec:
+    """Read .gbn text. Its paths start from the current folder."""
+    with _reporting(limits) as reporter:
+        reporter.require("file_size", len(text), "this text", whole_file("<text>"))
+        program = compile_source(Source("<text>", text), Path("<text>"), reporter)
+    return Spec(program, reporter.diagnostics)
+
+
+def diff(old: Spec, new: Spec) -> Result:
+    """What changed in meaning, with the keys of `gbnc diff --format json`."""
+    from gbnc.versions import compare
+
+    with _reporting(old._program.network.limits):
+        answer = compare(old._program, new._program)
+    return Result(old._program, "diff", Span(Source("<diff>", "diff"), 0, len("diff")), answer)
+
+
+class Spec:
+    """A checked model and its directives. Tables and plans are kept from one question to the next."""
+
+    def __init__(self, program: Program, diagnostics: Iterable[Diagnostic]) -> None:
+        self._program = program
+        self.diagnostics = in_reading_order(diagnostics)  # the warnings and notes from loading it
+
+    @property
+    def model(self) -> Model:
+        return self._program.network.model
+
+    def run(self, *directives: str) -> Results:
+        """Run the file's directives, or only these."""
+        if not directives:
+            return self._execute(self._program.steps)
+        return self._execute(self._compile("\n".join(directives), "<directives>"))
+
+    def query(
+        self, nodes: Iterable[str] | str = (), given: Findings = None, do: Findings = None
+    ) -> Result:
+        """Marginals of nodes, by default of all, and quantities such as "P(X > 3)".
+
+        A finding is a state, a number, a (reading, sd) pair or a likelihood for each state.
+        `given` and `do` may also be text, as in a spec.
+        """
+        return self._execute([self._query(nodes, given, do)])[0]
+
+    def query_many(
+        self,
+        cases: Any,
+        nodes: Iterable[str] | str = (),
+        given: Findings = None,
+        do: Findings = None,
+    ) -> Columns:
+        """`query` for columns of findings, in a mapping or a DataFrame. None or NaN is unobserved."""
+        from gbnc.compiler.cases import cases_from_columns
+        from gbnc.runtime.analyses.many import columns
+
+        question = self._query(nodes, given, do).analysis
+        assert isinstance(question, Question)
+        with self._reporting(warn=True) as reporter:
+            checked = cases_from_columns(
+                replace(self._program.declared.scope, reporter=reporter), cases
+            )
+            return columns(self._program.network, question, checked)
+
+    def sample(self, n: int, seed: int = 0) -> dict[str, NDArray[Any]]:
+        """Simulated cases: for each node, an array of values or of states' names."""
+        import numpy as np
+
+        from gbnc.runtime.sampling import simulate
+
+        if n < 1 or seed < 0:
+            raise ValueError("n must be at least 1, and seed at least 0")
+        network = self._program.network
+        with self._reporting():
+            network.limits.require("memory", 16 * n * len(self.model.nodes), "this sample")
+            chunks = list(simulate(network, n, seed))
+        return {
+            name: np.concatenate([chunk[name] for chunk in chunks]) for name in self.model.nodes
+        }
+
+    def save(self, path: str | PathLike[str]) -> list[Diagnostic]:
+        """Write the model in the format of the path's extension. The notes say what that changed."""
+        from gbnc.compiler.formats import write_model
+
+        with self._reporting() as reporter:
+            text = write_model(self._program.network, str(path), reporter)
+            if not reporter.errors:
+                with replacing(Path(path)) as stream:
+                    stream.write(text)
+        return reporter.diagnostics
+
+    def _query(self, nodes: Iterable[str] | str, given: Findings, do: Findings) -> Step:
+        scope, names = (
+            self._program.declared.scope,
+            [nodes] if isinstance(nodes, str) else [*map(str, nodes)],
+        )
+        if (question := plain_question(scope, names, given, do)) is not None:
+            return Step("query", _QUERY, question)
+        return self._compile(query_text(scope, names, given, do), "<query>")[0]
+
+    def _compile(self, text: str, name: str) -> list[Step]:
+        with self._reporting(warn=True) as reporter:
+            return compile_directives(self._program, Source(name, text), reporter)
+
+    def _execute(self, steps: Sequence[Step]) -> Results:
+        reporter = Reporter(self._program.network.limits)
+        results = Results(execute(self._program, step, reporter) for step in steps)
+        if reporter.errors:
+            raise SpecError(reporter.diagnostics, results)
+        return results
+
+    def _reporting(self, warn: bool = False) -> AbstractContextManager[Reporter]:
+        return _reporting(self._program.network.limits, warn)
+
+    def __repr__(self) -> str:
+        report = report_on(self._program, ())
+        return f"<gbnc.Spec {report.title!r}: {report.subtitle}>"
+
+    def _repr_html_(self) -> str | None:
+        from gbnc.render.html import notebook
+
+        return notebook(report_on(self._program, ()))
+
+
+@contextmanager
+def _reporting(limits: Limits, warn: bool = False) -> Iterator[Reporter]:
+    """Raises SpecError after a block that reported errors."""
+    reporter = Reporter(limits)
+    with reporter:
+        try:
+            yield reporter
+        except RunError as error:
+            raise placed(error, whole_file("<python>")) from None
+    if reporter.errors:
+        raise SpecError(reporter.diagnostics)
+    for diagnostic in reporter.diagnostics if warn else ():
+        warnings.warn(f"{diagnostic.message} ({diagnostic.help})", stacklevel=4)

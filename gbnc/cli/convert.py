@@ -1,0 +1,31 @@
+"""`gbnc convert`"""
+
+from argparse import Namespace
+from pathlib import Path
+
+from gbnc.cli import BAD_INPUT, FINE
+from gbnc.cli.session import Session
+from gbnc.compiler.formats import write_model
+from gbnc.grammar import syntax
+from gbnc.grammar.diagnostics import Diagnostic
+
+
+def run(options: Namespace, session: Session) -> int:
+    reporter, program = session.reporter, session.load(options.file)
+    if reporter.errors:
+        return BAD_INPUT
+    with session.progress.of(f"writing {options.target}"):
+        text = write_model(program.network, options.target, reporter)
+    if reporter.errors:
+        return BAD_INPUT
+    with session.output(Path(options.target)) as stream:
+        stream.write(text)
+    if program.gathered and not options.target.lower().endswith((".dot", ".mmd")):
+        file = program.gathered.files[0]
+        directives = [s.span for s in file.statements if isinstance(s, syntax.Directive)]
+        for span in [*directives, *file.comments][:1]:
+            message = "directives and comments are not carried over"
+            reporter.add(
+                Diagnostic("model-only", message, span, "keep this spec for them", severity="note")
+            )
+    return FINE

@@ -1,0 +1,81 @@
+"""`gbnc run`"""
+
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from gbnc.cli import BAD_INPUT, FAILED_CHECK, FINE
+from gbnc.cli.session import Session
+from gbnc.compiler.files import STANDARD_INPUT, whole_file
+from gbnc.compiler.program import compile_directives
+from gbnc.grammar.diagnostics import Mistake
+from gbnc.grammar.source import Source
+from gbnc.render.report import Section, report_on
+from gbnc.results import Result, execute
+
+_POLL_SECONDS = 0.2
+
+
+def run(options: Namespace, session: Session) -> int:
+    return _watch(options) if options.watch else _once(options, session)
+
+
+def _once(options: Namespace, session: Session) -> int:
+    reporter = session.reporter
+    program = session.load(options.file, directives=not options.directives)
+    steps = program.steps
+    if options.directives and not reporter.errors:
+        steps = compile_directives(program, Source("-e", "\n".join(options.directives)), reporter)
+    if reporter.errors:
+        return BAD_INPUT
+    passed = []
+
+    def results() -> Iterator[Result]:
+        for step in steps:
+            with session.progress.of(step.span.text):
+                result = execute(program, step, reporter)
+            passed.append(result.passed)
+            yield result
+
+    model = program.network.model
+    if session.format == "json":
+        described = {"title": model.title, "nodes": list(model.nodes), "arcs": model.arcs}
+        session.write_json({"model": described, "results": map(Result.fields, results())})
+    elif steps:
+        session.write_report(report_on(program, map(Result.section, results())))
+    else:
+        from gbnc.runtime.analyses.summary import summary
+
+        session.write_report(report_on(program, [Section("Nodes", summary(model))]))
+    return FINE if all(passed) else FAILED_CHECK
+
+
+def _watch(options: Namespace) -> int:
+    if options.file == STANDARD_INPUT:
+        raise Mistake("usage", "standard input cannot be watched", whole_file("-"), "name a file")
+    while True:
+        if sys.stdout.isatty():
+            from rich.console import Console
+
+            Console().clear()
+        session, started = Session(options), time.time_ns()
+        session.run(_once)
+        sys.stdout.flush()
+        files = session.reporter.files_read
+        print(f"\nWatching {options.file}; Ctrl-C ends it.", file=sys.stderr, flush=True)
+        seen = _stamps(files)
+        saved_meanwhile = any(started < stamp <= time.time_ns() for stamp in seen)
+        while not saved_meanwhile and _stamps(files) == seen:
+            time.sleep(_POLL_SECONDS)
+
+
+def _stamps(files: Iterable[Path]) -> list[int]:
+    def stamp(path: Path) -> int:
+        try:
+            return path.stat().st_mtime_ns
+        except (OSError, ValueError):  # missing, perhaps only while an editor replaces it
+            return 0
+
+    return [stamp(path) for path in files]

@@ -1,0 +1,62 @@
+"""Numbers and text, as a person reads them in any format."""
+
+import math
+import re
+
+from gbnc.runtime.view import Cell, Fact, Measured
+
+# Characters that would move the cursor or reorder a line, rather than be seen.
+_UNSEEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+FACT_DIGITS = 6
+
+
+def visible(text: str) -> str:
+    if text.isprintable():
+        return text
+    return _UNSEEN.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def number(value: float, digits: int = 4) -> str:
+    if math.isinf(value):
+        return "∞" if value > 0 else "-∞"
+    if 10**digits - 0.5 <= abs(value) < 1e9:
+        return f"{value:.0f}"
+    return f"{value + 0.0:.{digits}g}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e")
+
+
+def shown(cell: Cell, kind: str = "number", digits: int = 4) -> str:
+    """`kind` is the column's."""
+    if cell is None or isinstance(cell, str):
+        return visible(cell or "")
+    if isinstance(cell, Measured):
+        return _measured(*cell, digits)
+    if kind == "probability":
+        if 0.99995 <= cell < 1 - 1e-12:
+            return ">0.9999"
+        return f"{cell:.4f}" if cell >= 0.001 else number(cell, 2)
+    if kind == "share" and math.isfinite(cell):
+        return f"{100 * cell:.1f}%" if 0.001 <= cell < 1e4 else f"{number(100 * cell, 2)}%"
+    return str(cell) if isinstance(cell, int) else number(cell, digits)
+
+
+def _measured(value: float, precision: float, digits: int) -> str:
+    if not precision:  # an exact value
+        return number(value, 12)
+    if math.isfinite(precision) and math.isfinite(value):
+        if abs(value) < 1e-12 * precision:
+            return "0"
+        extra = math.floor(math.log10(abs(value))) - math.floor(math.log10(precision))
+        digits = min(15, max(digits, extra + 3))
+    return number(value, digits)
+
+
+def value_of(cell: Cell) -> float:
+    """The number to draw for a cell; 0 if it has none."""
+    if isinstance(cell, Measured):
+        return cell.value
+    return 0.0 if cell is None or isinstance(cell, str) else cell
+
+
+def remark_of(fact: Fact) -> str:
+    return fact.remark.format(*(shown(detail, digits=FACT_DIGITS) for detail in fact.details))

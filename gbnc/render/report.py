@@ -1,0 +1,39 @@
+"""A whole report, as every output format receives it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from gbnc.grammar.source import Source, Span
+from gbnc.runtime.spelling import counted
+from gbnc.runtime.view import Block
+
+if TYPE_CHECKING:
+    from gbnc.compiler.program import Program
+    from gbnc.runtime.expectations import Check
+    from gbnc.runtime.network import Network
+
+
+class Section(NamedTuple):
+    heading: str
+    blocks: Iterable[Block]  # to be read once
+    span: Span | None = None  # set where the heading is a directive's source
+    checks: Sequence[Check] = ()
+    error: str | None = None
+
+
+class Report(NamedTuple):
+    title: str
+    subtitle: str
+    sections: Iterable[Section]  # to be read once: each may be computed as it is reached
+    network: Network | None = None  # for formats that draw it
+    sources: Sequence[Source] = ()
+
+
+def report_on(program: Program, sections: Iterable[Section]) -> Report:
+    model = program.network.model
+    size = f"{counted(len(model.nodes), 'node')}, {counted(len(model.arcs), 'arc')}"
+    sources = [file.source for file in program.gathered.files] if program.gathered else []
+    title = model.title or (sources[0].name if str(program.path) == "-" else program.path.name)
+    return Report(title, size, sections, program.network, sources)

@@ -1,0 +1,59 @@
+"""What a stream can show: its width, and whether it takes colour."""
+
+import os
+import shutil
+from typing import NamedTuple, TextIO
+
+from rich.cells import cell_len, chop_cells
+from rich.color import ColorSystem
+from rich.style import Style
+
+_PIPE_WIDTH = 80
+_WIDEST = 120
+
+
+class Screen(NamedTuple):
+    width: int = _PIPE_WIDTH
+    colour: bool = False
+    shorten: bool = False  # cut long tables short
+
+    @classmethod
+    def of(cls, stream: TextIO, full: bool = False) -> "Screen":
+        terminal = stream.isatty()
+        colour = bool(os.environ.get("FORCE_COLOR")) or (
+            terminal and os.environ.get("TERM") != "dumb"
+        )
+        width = shutil.get_terminal_size().columns if terminal else _PIPE_WIDTH
+        return cls(
+            min(max(width, 40), _WIDEST),
+            colour and not os.environ.get("NO_COLOR"),
+            terminal and not full,
+        )
+
+    def paint(self, text: str, style: str) -> str:
+        if not (self.colour and text):
+            return text
+        return Style.parse(style).render(text, color_system=ColorSystem.EIGHT_BIT)
+
+
+def width_of(text: str) -> int:
+    return len(text) if text.isascii() else cell_len(text)
+
+
+def wrap(text: str, width: int, separator: str = " ") -> list[str]:
+    """Lines that break after the separator, or anywhere in what is too long without one."""
+    if width_of(text) <= width:
+        return [text]
+    *words, last = text.split(separator)
+    lines = [""]
+    for word in (*(word + separator for word in words), last):
+        if lines[-1] and width_of(lines[-1] + word.rstrip()) > width:
+            lines.append("")
+        if width_of(word.rstrip()) <= width:
+            lines[-1] += word
+        elif separator != " ":
+            lines[-1:] = wrap(word.rstrip(), width)
+            lines[-1] += " "
+        else:
+            lines[-1:] = chop_cells(word, width)
+    return [line.rstrip() for line in lines if line.strip()]

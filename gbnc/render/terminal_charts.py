@@ -1,0 +1,101 @@
+"""Charts in block characters."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from gbnc.render.cells import shown, value_of
+from gbnc.render.screen import Screen
+from gbnc.runtime.view import Bars, Cell, Curve, Density, Measured, Ranges, Rows
+
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+_HEIGHTS = " ▁▂▃▄▅▆▇█"
+_SHADES = " ░▒▓█"
+_BLUES = (195, 153, 117, 75, 33, 25)  # of the 256 colours, pale to dark
+_DENSITY_HEIGHT = 6
+
+
+def largest(values: Sequence[float]) -> float:
+    return max((abs(value) for value in values if math.isfinite(value)), default=0.0) or 1.0
+
+
+def bars(
+    chart: Bars | Curve | Ranges, rows: Sequence[Sequence[Cell]], width: int, screen: Screen
+) -> list[str]:
+    """One drawing for each row."""
+
+    def column(at: int) -> list[float]:
+        return [value_of(row[at]) for row in rows]
+
+    if isinstance(chart, Ranges):
+        return _ranges(column(chart.low), column(chart.high), chart.centre, width, screen)
+    if isinstance(chart, Curve):
+        chart = Bars(chart.y)
+    values = column(chart.value)
+    others = column(chart.beside) if chart.beside is not None else []
+    full = chart.full or largest([*values, *others])
+    drawn = []
+    for at, value in enumerate(values):
+        whole, part = divmod(round(8 * width * min(abs(value) / full, 1.0)), 8)
+        bar = "█" * whole + _EIGHTHS[part].strip()
+        if value == math.inf:
+            bar = bar[:-1] + "▶"
+        if others:  # a tick shows the value to compare with
+            tick = min(int(width * others[at] / full), width - 1)
+            before, after = bar[:tick].ljust(tick), bar[tick + 1 :]
+            drawn.append(
+                screen.paint(before, "cyan")
+                + screen.paint("│", "yellow")
+                + screen.paint(after, "cyan")
+            )
+        else:
+            drawn.append(screen.paint(bar, "cyan"))
+    return drawn
+
+
+def _ranges(
+    lows: Sequence[float], highs: Sequence[float], centre: float, width: int, screen: Screen
+) -> list[str]:
+    least, most = min([*lows, centre]), max([*highs, centre])
+
+    def cell(value: float) -> int:
+        return round((value - least) / ((most - least) or 1.0) * (width - 1))
+
+    middle, drawn = cell(centre), []
+    for low, high in zip(lows, highs, strict=True):
+        line = (" " * cell(low) + "█" * (cell(high) - cell(low) + (high > low))).ljust(width)
+        left, right = line[:middle], line[middle + 1 :].rstrip()
+        drawn.append(f"{screen.paint(left, 'magenta')}│{screen.paint(right, 'cyan')}")
+    return drawn
+
+
+def shaded(text: str, share: float, screen: Screen) -> str:
+    """The text and one more column, darker for a larger share."""
+    share = min(abs(share), 1.0)
+    if not screen.colour:
+        return text + _SHADES[round(share * (len(_SHADES) - 1))]
+    if share < 0.02:
+        return text + " "
+    level = min(int(share * len(_BLUES)), len(_BLUES) - 1)
+    return screen.paint(text + " ", f"color({231 if level >= 4 else 16}) on color({_BLUES[level]})")
+
+
+def density(block: Rows, chart: Density, width: int, screen: Screen) -> Iterator[str]:
+    width = min(width, 64)
+    rows = [block.rows[round(at * (len(block.rows) - 1) / (width - 1))] for at in range(width)]
+    heights = [value_of(row[chart.y]) for row in rows]
+    priors = [value_of(row[chart.beside]) if chart.beside is not None else 0.0 for row in rows]
+    scale = 8 * _DENSITY_HEIGHT / largest([*heights, *priors])
+    for level in reversed(range(_DENSITY_HEIGHT)):
+        line = ""
+        for height, prior in zip(heights, priors, strict=True):
+            filled = min(max(round(height * scale) - 8 * level, 0), 8)
+            dotted = not filled and 8 * level < round(prior * scale) <= 8 * (level + 1)
+            line += "·" if dotted else _HEIGHTS[filled]
+        yield screen.paint(line.rstrip(), "cyan")
+    first, last = (value_of(row[chart.x]) for row in (rows[0], rows[-1]))
+    left, middle, right = (
+        shown(Measured(x, last - first), digits=3) for x in (first, (first + last) / 2, last)
+    )
+    axis = left.ljust((width - len(middle)) // 2 - 1) + " " + middle
+    axis += " " + right.rjust(width - len(axis) - 1)
+    yield screen.paint(axis + "  · prior" * (chart.beside is not None), "dim")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from gbnc.runtime.discrete import arithmetic, engine, ordering
+from gbnc.runtime.discrete import arithmetic, engine, ordering, planning
 from gbnc.runtime.discrete.engine import Engine
 from gbnc.runtime.factors import LogFactor, Table
 from gbnc.runtime.limits import Limits
@@ -89,11 +89,15 @@ def paths(request, monkeypatch):
     """Networks small enough to enumerate must also take the paths meant for large ones."""
     if request.param == "as if large":
         monkeypatch.setattr(arithmetic, "_SMALL_CELLS", 0)
-        monkeypatch.setattr(arithmetic, "_SMALL_MATRIX_PRODUCT", 6)
+        monkeypatch.setattr(arithmetic, "_SMALL_MATRIX_PRODUCT", 3)
         monkeypatch.setattr(arithmetic, "_SLICE_CELLS", 4)
         monkeypatch.setattr(ordering, "_CELLS_WORTH_AN_ATTEMPT", 0)
+        monkeypatch.setattr(planning, "_CELLS_PER_NODE", 1)
         monkeypatch.setattr(engine, "_CACHE_CELLS", 0)
         monkeypatch.setattr(engine, "_ENOUGH_CASES", 3)
+    arithmetic._as_matrices.cache_clear()
+    yield
+    arithmetic._as_matrices.cache_clear()
 
 
 @pytest.mark.usefixtures("paths")

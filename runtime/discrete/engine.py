@@ -59,14 +59,12 @@ class Engine:
         batch = Batch(cases, plan.certain | known, [factor.logs for factor in factors])
 
         step = self._cases_at_once(plan, cases)
-        if 0 < cases <= step:
-            evidence, beliefs = propagate(plan, tables, batch, logs)
+        if cases > 1 and not any(factor.logs.shape[-1] > 1 for factor in likelihoods):
+            distinct, copies = _distinct_cases(states, cases)
+            evidence, beliefs = _in_steps(plan, tables, batch.take(distinct), logs, step)
+            evidence, beliefs = evidence[copies], beliefs.take(copies, axis=1)
         else:
-            evidence, beliefs = np.empty(cases), np.empty((plan.rows, cases))
-            for start in range(0, cases, step):
-                stop = min(start + step, cases)
-                part = batch.take(np.arange(start, stop))
-                evidence[start:stop], beliefs[:, start:stop] = propagate(plan, tables, part, logs)
+            evidence, beliefs = _in_steps(plan, tables, batch, logs, step)
         if partial and not known and not likelihoods:
             blank = np.logical_and.reduce([(factor.logs == 0).all(axis=0) for factor in partial])
             evidence[blank] = 0.0  # rather than a rounding error
@@ -104,9 +102,9 @@ class Engine:
         plan = make_plan(question, self._table, self._limits, cases)
         # The first is most likely that of the unchanged network, which fits most of the others.
         self._plans[question] = [*plans[:1], plan]
-        steps = sum(len(p.schedule.steps) for kept in self._plans.values() for p in kept)
+        steps = sum(map(_steps, self._plans.values()))
         while len(self._plans) > (_MOST_QUESTIONS if steps <= _MOST_STEPS else 1):
-            steps -= sum(len(p.schedule.steps) for p in self._plans.pop(next(iter(self._plans))))
+            steps -= _steps(self._plans.pop(next(iter(self._plans))))
         return plan, list(map(self._table, plan.names))
 
     def _fitted_tables(self, plan: Plan) -> list[Table] | None:
@@ -130,8 +128,36 @@ class Engine:
         return Table(table.name, parents, widen(table.values), exact_logs)
 
     def _cases_at_once(self, plan: Plan, cases: int) -> int:
-        least = plan.schedule.peak_cells + plan.rows * (cases + 2)
+        least = plan.peak_cells + 2 * plan.rows * (cases + 1)
         require_cells(self._limits, least, "exact inference in this network")
-        each = plan.schedule.cells_per_case + 3 * plan.rows + 1
+        each = plan.cells_per_case + 3 * plan.rows + 1
         wanted = max(_CACHE_CELLS // each, min(_ENOUGH_CASES, _MOST_BATCH_CELLS // each))
         return max(1, min(wanted, (self._limits.memory // CELL_BYTES - least) // each))
+
+
+def _steps(plans: Sequence[Plan]) -> int:
+    return sum([len(each.sources) + len(each.steps) for plan in plans for each in plan.schedules])
+
+
+def _distinct_cases(states: Mapping[str, int | Ints], cases: int) -> tuple[Ints, Ints]:
+    """A case for each combination of findings, and which of those each case is a copy of."""
+    keys = np.zeros(cases, dtype=np.int64)
+    for column in states.values():
+        if isinstance(column, np.ndarray):
+            if keys.max() > 2**31:  # renumber before they can overflow
+                keys = np.unique(keys, return_inverse=True)[1]
+            keys = keys * (int(column.max()) - UNOBSERVED + 1) + column - UNOBSERVED
+    return np.unique(keys, return_index=True, return_inverse=True)[1:]
+
+
+def _in_steps(
+    plan: Plan, tables: Sequence[Table], batch: Batch, logs: bool, step: int
+) -> tuple[Floats, Floats]:
+    if 0 < batch.size <= step:
+        return propagate(plan, tables, batch, logs)
+    evidence, beliefs = np.empty(batch.size), np.empty((plan.rows, batch.size))
+    for start in range(0, batch.size, step):
+        stop = min(start + step, batch.size)
+        part = batch.take(np.arange(start, stop))
+        evidence[start:stop], beliefs[:, start:stop] = propagate(plan, tables, part, logs)
+    return evidence, beliefs

@@ -1,7 +1,7 @@
 """All that can be settled about a question before the values of its findings are known."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple, TypeAlias
@@ -10,12 +10,15 @@ import numpy as np
 
 from gbnc.runtime.arrays import Ints
 from gbnc.runtime.discrete.ordering import HOPELESS_CELLS, best_ordering
-from gbnc.runtime.discrete.schedule import Factor, Schedule, schedule
+from gbnc.runtime.discrete.schedule import Factor, Problem, Schedule, schedule
 from gbnc.runtime.factors import Table
 from gbnc.runtime.graph import ancestry
 from gbnc.runtime.limits import Limits
 
 CELL_BYTES = 8
+
+_CELLS_PER_NODE = 20_000  # planning for a node takes about as long as computing these
+_MOST_NODES_TO_REPLAN = 200_000
 
 Scope: TypeAlias = tuple[str, ...]
 
@@ -28,10 +31,12 @@ class Question(NamedTuple):
 
 
 class Cut(NamedTuple):
-    """Where the nodes of known state lie in an array over some scope."""
+    """An array over some scope, divided into its free nodes and those whose state is known."""
 
-    axes: tuple[int, ...]  # the transpose that puts them after the others
+    free: Scope
     known: Scope
+    axes: tuple[int, ...]  # the transpose that puts the known nodes after the free ones
+    varying: bool  # what is left of the array depends on the case
 
 
 class Answer(NamedTuple):
@@ -39,71 +44,123 @@ class Answer(NamedTuple):
 
     rows: slice
     shape: tuple[int, ...]
-    cut: Cut | None
+    cut: Cut
 
 
 class Plan(NamedTuple):
     names: list[str]  # of the nodes that matter
     parents: list[Scope]  # of each
     certain: dict[str, int]  # nodes with one state, which are as good as observed
-    cuts: list[Cut | None]  # of each table, then each likelihood
-    schedule: Schedule
+    cuts: list[Cut]  # of each table, then each likelihood
+    schedules: list[Schedule]  # each weighs all the findings, and answers the next few scopes
     answers: list[Answer]
     starts: Ints  # of each answer's rows
     lengths: Ints
     rows: int
+    peak_cells: int  # held at once for one case
+    cells_per_case: int  # and for each further one
 
 
 def make_plan(
     question: Question, table: Callable[[str], Table], limits: Limits, cases: int
 ) -> Plan:
-    soft = [scope for scope, _ in question.likelihoods]
-    mentioned = chain(*question.scopes, *soft, sorted(question.observed))
-    names, _ = ancestry(mentioned, lambda name: table(name).parents)
-    tables = [table(name) for name in names]
-    size = {name: values.shape[-1] for name, _, values, _ in tables}
-    certain = {name: 0 for name in names if size[name] == 1}
-    free = [name for name in names if name not in question.observed and name not in certain]
-    number = {name: at for at, name in enumerate(free)}
-    sizes = [size[name] for name in free]
-
-    factors, cuts = [], []
-    for scope, per_case, head in chain(
-        ((t.scope, False, number.get(t.name)) for t in tables),
-        ((scope, per_case, None) for scope, per_case in question.likelihoods),
-    ):
-        variables, cut = _split(scope, number)
-        factors.append(Factor(variables, per_case or not question.varying.isdisjoint(scope), head))
-        cuts.append(cut)
-
-    scopes, answers, rows = [], [], 0
+    planner = _Planner(question, table, cases)
+    answers, bounds = [], [0]
     for scope in question.scopes:
-        variables, cut = _split(scope, number)
-        shape = tuple([size[name] for name in scope])
-        scopes.append(variables)
-        answers.append(Answer(slice(rows, rows := rows + math.prod(shape)), shape, cut))
-    require_cells(limits, rows, "the joint posterior")
+        shape = tuple([planner.size[name] for name in scope])
+        bounds.append(bounds[-1] + math.prod(shape))
+        answers.append(Answer(slice(bounds[-2], bounds[-1]), shape, planner.cut(scope)))
+    require_cells(limits, bounds[-1], "the joint posterior")
 
-    links = [factor.variables for factor in factors] + scopes
-    ordering = best_ordering(links, sizes, cases)
-    if ordering.cells >= HOPELESS_CELLS:
+    problems = planner.problems([answer.cut.free for answer in answers])
+    if (cells := problems[0].ordering.cells) >= HOPELESS_CELLS:
         at_most = replace(limits, memory=min(limits.memory, HOPELESS_CELLS))
-        require_cells(at_most, ordering.cells, "even a part of exact inference in this network")
-    starts = np.array([answer.rows.start for answer in answers], dtype=np.intp)
-    lengths = np.array([answer.rows.stop for answer in answers], dtype=np.intp) - starts
-    steps = schedule(factors, scopes, sizes, ordering)
-    parents = [t.parents for t in tables]
-    return Plan(names, parents, certain, cuts, steps, answers, starts, lengths, rows)
+        require_cells(at_most, cells, "even a part of exact inference in this network")
+    schedules = [schedule(problem) for problem in problems]
+    edges = np.array(bounds)
+    return Plan(
+        planner.names,
+        [table(name).parents for name in planner.names],
+        planner.certain,
+        planner.cuts,
+        schedules,
+        answers,
+        edges[:-1],
+        edges[1:] - edges[:-1],
+        bounds[-1],
+        max([each.peak_cells for each in schedules]),
+        max([each.cells_per_case for each in schedules]),
+    )
 
 
 def require_cells(limits: Limits, cells: int, what: str) -> None:
     limits.require("memory", cells * CELL_BYTES, what)
 
 
-def _split(scope: Scope, number: Mapping[str, int]) -> tuple[tuple[int, ...], Cut | None]:
-    """The scope's free variables, and how to cut its other nodes out."""
-    variables = tuple([number[name] for name in scope if name in number])
-    if len(variables) == len(scope):
-        return variables, None
-    axes = sorted(range(len(scope)), key=lambda axis: scope[axis] not in number)
-    return variables, Cut(tuple(axes), tuple([scope[axis] for axis in axes[len(variables) :]]))
+class _Planner:
+    def __init__(self, question: Question, table: Callable[[str], Table], cases: int) -> None:
+        self.table, self.cases, self.varying = table, cases, question.varying
+        soft = [scope for scope, _ in question.likelihoods]
+        self.with_findings = [*sorted(question.observed), *chain(*soft)]
+        self.names = self.relevant(question.scopes)
+        self.size = {name: table(name).values.shape[-1] for name in self.names}
+        self.certain = {name: 0 for name, size in self.size.items() if size == 1}
+        self.known = question.observed.union(self.certain)
+        self.source = {name: at for at, name in enumerate(self.names)}
+        self.cuts = [self.cut(table(name).scope) for name in self.names]
+        self.cuts += [self.cut(scope, per_case) for scope, per_case in question.likelihoods]
+
+    def relevant(self, scopes: Sequence[Scope]) -> list[str]:
+        """Any other node's table sums to 1 once its descendants' have."""
+        mentioned = chain(*scopes, self.with_findings)
+        return ancestry(mentioned, lambda name: self.table(name).parents)[0]
+
+    def cut(self, scope: Scope, per_case: bool = False) -> Cut:
+        if self.known.isdisjoint(scope):
+            return Cut(scope, (), (), per_case)
+        free = tuple([name for name in scope if name not in self.known])
+        known = tuple([name for name in scope if name in self.known])
+        axes = tuple(map(scope.index, free + known))
+        return Cut(free, known, axes, per_case or not self.varying.isdisjoint(known))
+
+    def problems(self, scopes: Sequence[Scope]) -> list[Problem]:
+        """One for all the scopes or, where that is dense, several with fewer ancestors each."""
+        best = [self.problem(self.names, scopes)]
+        least, count = self.cost(best[0]), 1
+        while count < len(scopes):
+            count *= 4
+            if count * len(self.names) > min(least // _CELLS_PER_NODE, _MOST_NODES_TO_REPLAN):
+                break
+            length = math.ceil(len(scopes) / count)
+            attempt, cost = [], 0
+            # The last scopes tend to have most ancestors, so a bad attempt ends early.
+            for start in reversed(range(0, len(scopes), length)):
+                some = scopes[start : start + length]
+                attempt.append(self.problem(self.relevant(some), some))
+                cost += self.cost(attempt[-1])
+                if cost >= least or attempt[-1].ordering.cells >= HOPELESS_CELLS:
+                    break
+            else:
+                best, least = attempt[::-1], cost
+        return best
+
+    def cost(self, problem: Problem) -> int:
+        return problem.ordering.cells * self.cases + len(problem.factors) * _CELLS_PER_NODE
+
+    def problem(self, names: Sequence[str], scopes: Sequence[Scope]) -> Problem:
+        free = [name for name in names if name not in self.known]
+        number = {name: at for at, name in enumerate(free)}
+        heads = {self.source[name]: number.get(name) for name in names}
+        heads |= dict.fromkeys(range(len(self.names), len(self.cuts)))
+        factors = [
+            Factor(at, _numbered(self.cuts[at].free, number), self.cuts[at].varying, head)
+            for at, head in heads.items()
+        ]
+        wanted = [_numbered(scope, number) for scope in scopes]
+        sizes = [self.size[name] for name in free]
+        links = [factor.variables for factor in factors] + wanted
+        return Problem(factors, wanted, sizes, best_ordering(links, sizes, self.cases))
+
+
+def _numbered(scope: Scope, number: Mapping[str, int]) -> tuple[int, ...]:
+    return tuple(map(number.__getitem__, scope))

@@ -8,13 +8,21 @@ that is far larger. The cases whose results are not are run again on logarithms.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gbnc.runtime.arrays import Bools, Floats, Ints
-from gbnc.runtime.discrete.arithmetic import LOGS, PLAIN, Arithmetic
+from gbnc.runtime.arrays import Floats, Ints
+from gbnc.runtime.discrete.arithmetic import (
+    LOGS,
+    PLAIN,
+    Arithmetic,
+    finite_max,
+    normalise,
+    normalise_logs,
+)
 from gbnc.runtime.discrete.planning import Cut, Plan
 from gbnc.runtime.factors import Table, log
 
@@ -39,84 +47,80 @@ def propagate(
     plan: Plan, tables: Sequence[Table], batch: Batch, logs: bool
 ) -> tuple[Floats, Floats]:
     """Each case's log evidence, and a column of all its posteriors."""
-    evidence, beliefs, trusted = _run(plan, tables, batch, PLAIN, check_cells=logs)
+    evidence, beliefs, least_total = _run(plan, tables, batch, PLAIN)
+    doubtful = least_total < _LEAST_TRUSTED_TOTAL
+    if logs:
+        # The only zeros to trust are those of states that a finding rules out.
+        free_cells = sum(
+            math.prod([shape[axis] for axis in cut.axes[: len(cut.free)]] if cut.known else shape)
+            for _, shape, cut in plan.answers
+        )
+        doubtful |= (beliefs > _LEAST_TRUSTED_CELL).sum(axis=0) < free_cells
+    normalise(beliefs, plan.starts, plan.lengths)
     if logs:
         beliefs = log(beliefs)
-    if not trusted.all():
-        again = np.flatnonzero(~trusted)
+    if (again := doubtful.nonzero()[0]).size:
         evidence[again], exact, _ = _run(plan, tables, batch.take(again), LOGS)
+        normalise_logs(exact, plan.starts, plan.lengths)
         exact[:, evidence[again] == -np.inf] = -np.inf
         beliefs[:, again] = exact if logs else np.exp(exact)
     return evidence, beliefs
 
 
 def _run(
-    plan: Plan,
-    tables: Sequence[Table],
-    batch: Batch,
-    arithmetic: Arithmetic,
-    check_cells: bool = False,
-) -> tuple[Floats, Floats, Bools]:
-    schedule, contract, one = plan.schedule, arithmetic.contract, arithmetic.one
-    slots, scale = _load(plan, tables, batch, arithmetic)
-    for formula, left, right, spent in schedule.steps:
-        slots.append(contract(formula, slots[left], slots[right]))
-        for slot in spent:
-            slots[slot] = one
-
-    totals = np.empty((len(schedule.totals), batch.size))
-    for row, slot in enumerate(schedule.totals):
-        totals[row] = slots[slot]
-    totals = arithmetic.to_logs(totals)
-    trusted = totals.min(axis=0, initial=0.0) > _LEAST_TRUSTED_TOTAL
-
+    plan: Plan, tables: Sequence[Table], batch: Batch, arithmetic: Arithmetic
+) -> tuple[Floats, Floats, Floats]:
+    """The log evidence, the beliefs before normalising, and the least log total of any part."""
+    contract, one = arithmetic.contract, arithmetic.one
+    arrays, scale = _load(plan, tables, batch, arithmetic)
+    totals = np.empty((sum([len(each.totals) for each in plan.schedules]), batch.size))
     beliefs = np.full((plan.rows, batch.size), arithmetic.zero)
-    computed = 0
-    for (rows, shape, cut), slot in zip(plan.answers, schedule.beliefs, strict=True):
-        belief = slots[slot] if schedule.per_case[slot] else slots[slot][..., None]
-        computed += belief.size // belief.shape[-1]
-        target = beliefs[rows].reshape(*shape, -1) if len(shape) != 1 else beliefs[rows]
-        if cut is None:
-            target[...] = belief
-        else:
-            target.transpose(*cut.axes, -1)[_index_with_cases(cut, batch)] = belief
-    if check_cells:
-        trusted &= (beliefs > _LEAST_TRUSTED_CELL).sum(axis=0) == computed
-    arithmetic.normalise(beliefs, plan.starts, plan.lengths)
-    return totals.sum(axis=0) + scale, beliefs, trusted
+    answers, row = iter(plan.answers), 0
+    for schedule in plan.schedules:
+        slots = [one, *map(arrays.__getitem__, schedule.sources)]
+        for formula, left, right, spent in schedule.steps:
+            slots.append(contract(formula, slots[left], slots[right]))
+            for slot in spent:
+                slots[slot] = one
+        for slot in schedule.totals:
+            totals[row] = slots[slot]
+            row += 1
+        for slot, (rows, shape, cut) in zip(schedule.beliefs, answers, strict=False):
+            belief = slots[slot] if schedule.per_case[slot] else slots[slot][..., None]
+            target = beliefs[rows] if len(shape) == 1 else beliefs[rows].reshape(*shape, -1)
+            if cut.known:
+                target.transpose(*cut.axes, -1)[_index_with_cases(cut, batch)] = belief
+            else:
+                target[...] = belief
+    totals = arithmetic.to_logs(totals)
+    evidence = totals.sum(axis=0) / len(plan.schedules) + scale
+    return evidence, beliefs, totals.min(axis=0, initial=0.0)
 
 
 def _load(
     plan: Plan, tables: Sequence[Table], batch: Batch, arithmetic: Arithmetic
 ) -> tuple[list[Floats], Floats | float]:
-    """The first slots, and the log of what the likelihoods were divided by to be at most 1."""
-    slots = [arithmetic.one]
+    """The factors, and the log of what the likelihoods were divided by to be at most 1."""
+    arrays = []
     for values, cut in zip(map(arithmetic.of_table, tables), plan.cuts, strict=False):
-        if cut is not None:
+        if cut.known:
             values = values.transpose(cut.axes)[..., *map(batch.states.__getitem__, cut.known)]
-            if plan.schedule.per_case[len(slots)]:
-                values = np.ascontiguousarray(values)
-        slots.append(values)
+        arrays.append(np.ascontiguousarray(values) if cut.varying else values)
 
     scale: Floats | float = 0.0
     for logs, cut in zip(batch.likelihoods, plan.cuts[len(tables) :], strict=True):
-        per_case = plan.schedule.per_case[len(slots)]
-        if cut is not None:
-            if per_case:
+        if cut.known:
+            if cut.varying:
                 logs = np.broadcast_to(logs, (*logs.shape[:-1], batch.size))
             logs = logs.transpose(*cut.axes, -1)[_index_with_cases(cut, batch)]
-        top = logs.max(axis=tuple(range(logs.ndim - 1)))
-        top[top == -np.inf] = 0.0
-        scale = scale + top
+        top = finite_max(logs, tuple(range(logs.ndim - 1)))
+        scale = scale + top.ravel()
         values = arithmetic.of_logs(np.subtract(logs, top, order="C"))
-        slots.append(values if per_case else values[..., 0])
-    return slots, scale
+        arrays.append(values if cut.varying else values[..., 0])
+    return arrays, scale
 
 
 def _index_with_cases(cut: Cut, batch: Batch) -> tuple[Any, ...]:
     """Picks each case's known states from an array whose last axes are theirs and the cases'."""
-    states = [batch.states[name] for name in cut.known]
-    for state in states:
-        if not isinstance(state, int):
-            return (..., *states, np.arange(batch.size))
-    return (..., *states, slice(None))
+    cases = np.arange(batch.size) if cut.varying else slice(None)
+    return (..., *map(batch.states.__getitem__, cut.known), cases)

@@ -11,7 +11,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from string import ascii_letters
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from gbnc.runtime.discrete.ordering import Ordering
 
@@ -22,19 +22,27 @@ _NOTHING: frozenset[int] = frozenset()
 
 
 class Factor(NamedTuple):
+    source: int  # its place among the arrays that a run starts from
     variables: tuple[int, ...]
     per_case: bool  # it has a further axis, for the cases
     head: int | None  # the variable over which it sums to 1, if any
 
 
-class Step(NamedTuple):
-    formula: str  # as for einsum
-    left: int
-    right: int
-    spent: tuple[int, ...]  # slots that no later step needs
+class Problem(NamedTuple):
+    """Variables are numbered from 0, parents first."""
+
+    factors: Sequence[Factor]
+    scopes: Sequence[tuple[int, ...]]
+    sizes: Sequence[int]
+    ordering: Ordering
+
+
+# An einsum formula, the slots of its two operands, and the slots that no later step needs.
+Step: TypeAlias = tuple[str, int, int, list[int]]
 
 
 class Schedule(NamedTuple):
+    sources: list[int]  # of the factors
     steps: list[Step]
     totals: list[int]  # slots whose product is the probability of the findings
     beliefs: list[int]  # the slot of each scope's posterior, not yet normalised
@@ -57,34 +65,33 @@ class _Branch:
     outside: int = ONE
 
 
-def schedule(
-    factors: Sequence[Factor],
-    scopes: Sequence[tuple[int, ...]],
-    sizes: Sequence[int],
-    ordering: Ordering,
-) -> Schedule:
-    program = _Program(factors, sizes, ordering)
+def schedule(problem: Problem) -> Schedule:
+    factors, scopes, _, ordering = problem
+    program = _Program(problem)
     leaves = [
         _Branch(slot, frozenset(variables), None if head is None else frozenset((head,)))
-        for slot, (variables, _, head) in enumerate(factors, start=1)
+        for slot, (_, variables, _, head) in enumerate(factors, start=1)
     ]
     families = {f.head: leaf for f, leaf in zip(factors, leaves, strict=True)}
-    hosts = [_host(scope, families, leaves) for scope in scopes]
+    hosts = [_host(scope, families, leaves) if scope else None for scope in scopes]
     roots = _climb(program, leaves, ordering)
     _descend(program, roots)
     beliefs = [
-        program.contract_to(host.slot, host.outside, scope) if scope else ONE
+        program.contract_to(host.slot, host.outside, scope) if host else ONE
         for scope, host in zip(scopes, hosts, strict=True)
     ]
-    return program.finish([root.slot for root in roots if root.slot != ONE], beliefs)
+    totals = [root.slot for root in roots if root.slot != ONE]
+    peaks = program.release_arrays(keep=totals + beliefs)
+    sources = [factor.source for factor in factors]
+    return Schedule(sources, program.steps, totals, beliefs, program.per_case, *peaks)
 
 
 def _host(
     scope: tuple[int, ...], families: Mapping[int | None, _Branch], leaves: list[_Branch]
 ) -> _Branch:
     """The leaf at which to read this scope: a family that holds it, or else a new factor of 1."""
-    host = families[max(scope)] if scope else None  # parents have lower numbers
-    if host is None or not host.span.issuperset(scope):
+    host = families[max(scope)]  # parents have lower numbers
+    if not host.span.issuperset(scope):
         host = _Branch(ONE, frozenset(scope), _NOTHING)
         leaves.append(host)
     host.wanted = True
@@ -152,16 +159,16 @@ def _descend(program: _Program, roots: Iterable[_Branch]) -> None:
 class _Program:
     """The steps so far, and the shape of the array in each slot."""
 
-    def __init__(self, factors: Sequence[Factor], sizes: Sequence[int], ordering: Ordering) -> None:
-        self.letter = _letters(ordering).__getitem__
-        self.size = sizes.__getitem__
+    def __init__(self, problem: Problem) -> None:
+        self.letter = _letters(problem.ordering).__getitem__
+        self.size = problem.sizes.__getitem__
         self.axes: list[Sequence[int]] = []
         self.per_case: list[bool] = []
         self.words: list[str] = []
         self.cells: list[int] = []
-        self.steps: list[tuple[str, int, int]] = []
+        self.steps: list[Step] = []
         self.add((), False)
-        for variables, per_case, _ in factors:
+        for _, variables, per_case, _ in problem.factors:
             self.add(variables, per_case)
 
     def add(self, axes: Sequence[int], per_case: bool) -> str:
@@ -181,31 +188,31 @@ class _Program:
 
     def contract_to(self, left: int, right: int, axes: Sequence[int]) -> int:
         word = self.add(axes, self.per_case[left] or self.per_case[right])
-        self.steps.append((f"{self.words[left]},{self.words[right]}->{word}", left, right))
+        self.steps.append((f"{self.words[left]},{self.words[right]}->{word}", left, right, []))
         return len(self.axes) - 1
 
-    def finish(self, totals: list[int], beliefs: list[int]) -> Schedule:
-        """Work back from the results, to drop needless steps and see when each array can go."""
+    def release_arrays(self, keep: Iterable[int]) -> tuple[int, int]:
+        """Note each array's last use. Returns the most cells held: in all, and per case."""
         cells, per_case = self.cells, self.per_case
-        live = {ONE, *totals, *beliefs}
-        held, peak = [0, 0], [0, 0]  # cells without a case axis, and with one
+        live = {ONE, *keep}
+        held = [0, 0]  # cells without a case axis, and with one
         for slot in live:
             held[per_case[slot]] += cells[slot]
-            peak[per_case[slot]] += cells[slot]
-        steps = []
-        for slot, (formula, left, right) in zip(
-            range(len(cells) - 1, 0, -1), reversed(self.steps), strict=False
-        ):
-            spent = tuple({left, right} - live)
-            live.update(spent)
-            for operand in spent:
-                held[per_case[operand]] += cells[operand]
+        peak, slot = held.copy(), len(cells)
+        for _, left, right, spent in reversed(self.steps):
+            slot -= 1
+            kind = per_case[slot]
+            for operand in slot, left, right:
+                if operand not in live:
+                    live.add(operand)
+                    spent.append(operand)
+                    held[per_case[operand]] += cells[operand]
             # A step may rearrange a copy of each array that it touches.
-            needed = held[per_case[slot]] + cells[left] + cells[right] + cells[slot]
-            peak[per_case[slot]] = max(peak[per_case[slot]], needed)
-            held[per_case[slot]] -= cells[slot]
-            steps.append(Step(formula, left, right, spent))
-        return Schedule(steps[::-1], totals, beliefs, per_case, sum(peak), peak[True])
+            needed = held[kind] + cells[left] + cells[right] + cells[slot]
+            if needed > peak[kind]:
+                peak[kind] = needed
+            held[kind] -= cells[slot]
+        return sum(peak), peak[True]
 
 
 def _letters(ordering: Ordering) -> dict[int, str]:

@@ -85,7 +85,8 @@ def _others(
             if near
             else "they are copied to the output"
         )
-        message = f"these columns are not nodes, so they are no findings: {listing([f'`{n}`' for n in named])}"
+        names = listing([f"`{name}`" for name in named])
+        message = f"columns that name no node are not findings: {names}"
         span = place(others[near[0][0] if near else named[0]])
         scope.reporter.add(
             Diagnostic(
@@ -212,7 +213,7 @@ def _floats(cells: Sequence[Any], place: Callable[[int], Span]) -> Floats:
 def read_judgements(
     scope: Scope, node: DiscreteNode, path: Path, named_at: Span
 ) -> list[tuple[tuple[int, ...], tuple[float, ...]]]:
-    """A column per parent, then one per state; or one named as the node, with its likeliest state."""
+    """A column per parent, then one per state; or one of likeliest states, named as the node."""
     names = [*node.parents, *node.states.names, node.name]
     sheet = Sheet(path, named_at, scope.reporter, names)
     found = _match_columns(sheet.header, names, partial(sheet.place, sheet.header_line))

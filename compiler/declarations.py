@@ -150,7 +150,7 @@ class _Declarations:
 
     def _methods(self) -> dict[Source, Method]:
         """The defaults of each file that sets some. Others follow the spec that is run."""
-        methods, first = {}, {}
+        methods, first = dict[Source, Method](), dict[Source, Span]()
         for statement in self.statements:
             if not isinstance(statement, syntax.ModelStatement):
                 continue

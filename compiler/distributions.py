@@ -49,8 +49,8 @@ class DistributionLowering(Arithmetic):
         self.reporter.require("nesting", depth, "this table", expression.span)
         if isinstance(expression, syntax.Table):
             parents = table_parents(self.scope, expression)
-            for name, place in parents.items():
-                self.mentioned.setdefault(name, place.span)
+            for parent, place in parents.items():
+                self.mentioned.setdefault(parent, place.span)
             return lower_table(
                 self.scope,
                 self.node,
@@ -119,7 +119,8 @@ class DistributionLowering(Arithmetic):
         function = call.function.keyword.upper()
         self.scope.require_order(self.node, call.function.span, function, "give it a `by` table")
         arguments, attributes = self._parts(call, _SPREAD)
-        mean = var = None
+        mean: Formula | None = None
+        var = None
         with self.reporter:
             if function != "TNORMAL":
                 mean = self._weighted(call, arguments, attributes, 0)
@@ -135,7 +136,7 @@ class DistributionLowering(Arithmetic):
             if var >= _WASHED_OUT_VARIANCE and mean is not None and any(mentions(mean)):
                 self.reporter.warn(
                     "large-variance",
-                    f"with a variance of {var:g}, the parents of `{spell(self.node)}` hardly matter",
+                    f"with variance {var:g}, the parents of `{spell(self.node)}` hardly matter",
                     spread.span,
                     "a scale runs from 0 to 1, so variances from 0.0005 to 0.1 are usual",
                 )
@@ -287,5 +288,5 @@ def _require_named_arguments(call: syntax.Call, arguments: Sequence[syntax.Expre
                 "bare-number",
                 f"`{argument.span.text}` stands where {function} expects a parent",
                 argument.span,
-                f"write `{example}`; a constant argument goes in brackets: `({argument.span.text})`",
+                f"write `{example}`; a constant goes in brackets: `({argument.span.text})`",
             )

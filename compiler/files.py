@@ -57,7 +57,7 @@ def read_stream(path: Path, stream: IO[bytes], reporter: Reporter, span: Span) -
 
 
 def require_suffix(path: Path, suffixes: Sequence[str], span: Span, advice: str) -> Path:
-    """Where the path leads, if a spec may read it. Messages quote files, so not any file will do."""
+    """Where the path leads, if a spec may read it. Messages quote files, so not all will do."""
     try:
         target = path.resolve()
     except (OSError, RuntimeError, ValueError):

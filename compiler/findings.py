@@ -8,10 +8,12 @@ from gbnc.compiler.scope import Scope, expected, is_pair, keyword_of
 from gbnc.grammar import syntax
 from gbnc.grammar.diagnostics import Mistake, unknown
 from gbnc.runtime.findings import Finding, InState, Likelihood, Reading
-from gbnc.runtime.marginals import RELATIONS, Quantity
+from gbnc.runtime.marginals import RELATIONS, Quantity, QuantityKind
 from gbnc.runtime.spelling import counted, spell, spell_state
 
-QUANTITIES = ("mean", "var", "sd", "mode", "P")
+QUANTITIES: tuple[QuantityKind, ...] = ("mean", "var", "sd", "mode", "P")
+
+_SYNONYMS = {"e": "mean", "std": "sd", "prob": "P", "pr": "P", "variance": "var"}
 
 
 def findings(scope: Scope, items: Iterable[syntax.Expression]) -> tuple[Finding, ...]:
@@ -114,9 +116,9 @@ def quantity(scope: Scope, call: syntax.Expression) -> Quantity:
     if not isinstance(call, syntax.Call):
         raise expected("a quantity", call, advice)
     function, text = call.function, " ".join(call.span.text.split())
-    kind = "P" if function.keyword == "p" else function.keyword
-    if kind not in QUANTITIES:
-        word = {"e": "mean", "std": "sd", "prob": "P", "pr": "P", "variance": "var"}.get(kind, kind)
+    kind = next((kind for kind in QUANTITIES if kind.lower() == function.keyword), None)
+    if kind is None:
+        word = _SYNONYMS.get(function.keyword, function.text)
         message = f"there is no quantity `{function.text}`"
         raise unknown("unknown-quantity", message, function.span, word, QUANTITIES, advice)
     if call.conditions:

@@ -65,7 +65,7 @@ class NodeLowering:
             _NOT_ON_DISCRETE,
         )
         if statement.distribution is None:
-            advice = "add `= UNIFORM`, probabilities such as `= [0.2, 0.8]`, or a function of its parents"
+            advice = "add `= UNIFORM`, `= [0.2, 0.8]` or a function of its parents"
             message = f"`{spell(name)}` has no distribution"
             raise Mistake("missing-distribution", message, statement.span, advice)
         method, label, unit = default, None, None
@@ -101,7 +101,8 @@ class NodeLowering:
                 "missing-attribute",
                 f"`{spell(name)}` has no distribution",
                 span,
-                f"write `node {spell(name)} mean=0 sd=1`, or `node {spell(name)}: (no < yes) = [0.9, 0.1]`",
+                f"write `node {spell(name)} mean=0 sd=1`, "
+                f"or `node {spell(name)}: (no < yes) = [0.9, 0.1]`",
             )
         fields: dict[str, Any] = {}
         with self.reporter:
@@ -151,6 +152,7 @@ class NodeLowering:
         source, states = self.scope.nodes[parent], self.scope.nodes[child]
         if source is None or states is None:
             return gaussian_parent(parent, child, span)
+        scale = spell(states.title) if states.title else "(…)"
         distribution = f"by({spell(parent)}) {{ … }}"
         if source.ordered and states.ordered:
             weight = next((a.value.span.text for a in statement.attributes), "1")
@@ -159,8 +161,7 @@ class NodeLowering:
             "arc-into-discrete",
             f"an `arc` cannot lead into the discrete node `{spell(child)}`",
             span,
-            "its parents are those that its distribution names: "
-            f"`node {spell(child)}: {spell(states.title) if states.title else '(…)'} = {distribution}`",
+            f"name the parent in its distribution: `node {spell(child)}: {scale} = {distribution}`",
         )
 
     def _setting(self, node: str, kind: str, expression: syntax.Expression) -> Setting:

@@ -129,7 +129,7 @@ def _may_fail(part: Distribution | Formula) -> bool:
 
 @contextmanager
 def _building() -> Iterator[None]:
-    """Millions of new objects and no garbage: the collector would only walk them again and again."""
+    """Many new objects and no garbage: the collector would only walk them over and over."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -15,7 +15,7 @@ from gbnc.runtime.model import DiscreteNode, GaussianNode, Model
 
 
 def rewrite(gathered: Gathered | None, declared: Declared, simpler: Model) -> str:
-    """Includes are written out, and directives become comments: they may name arcs that are gone."""
+    """Includes are written out. Directives become comments: they may name arcs that are gone."""
     if gathered is None:
         return write_gbn(simpler)
     return _Rewriter(gathered, declared, simpler).file(gathered.files[0]).strip("\n") + "\n"

@@ -76,11 +76,12 @@ class Scope:
     def require_order(self, name: str, span: Span, needs: str, advice: str = "") -> None:
         if (states := self.nodes[name]) is not None and not states.ordered:
             ordered = " < ".join(map(spell_state, states.names[:6]))
+            otherwise = f", or {advice}" if advice else ""
             raise Mistake(
                 "needs-order",
                 f"{needs} needs states in an order, and those of `{spell(name)}` have none",
                 span,
-                f"put `{spell(name)}` on a scale, such as `({ordered})`{advice and f', or {advice}'}",
+                f"put `{spell(name)}` on a scale, such as `({ordered})`{otherwise}",
             )
 
     def state(self, node: str, expression: syntax.Expression) -> int:

@@ -83,14 +83,14 @@ def lower_table(
         reporter.add(mistake.diagnostic)
     if uses[0]:
         first = np.unravel_index(chosen.argmin(), sizes)
-        states = [spell_state(each[at]) for each, at in zip(names, first, strict=True)]
-        case = ", ".join(f"{spell(p)}={state}" for p, state in zip(parents, states, strict=True))
+        missing = [spell_state(each[at]) for each, at in zip(names, first, strict=True)]
+        case = ", ".join(f"{spell(p)}={state}" for p, state in zip(parents, missing, strict=True))
         others = f" and {uses[0] - 1:,} more of its {math.prod(sizes):,} cases" * bool(uses[0] > 1)
         raise Mistake(
             "missing-row",
             f"the table of `{spell(node)}` has no row for `{case}`{others}",
             table.head.span,
-            f"add the row `{', '.join(states)}: …`, or end with `{', '.join('*' * len(sizes))}: …`",
+            f"add the row `{', '.join(missing)}: …`, or end with `{', '.join('*' * len(sizes))}: …`",
         )
     if len(values) < len(table.rows):
         raise AlreadyReported

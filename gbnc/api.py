@@ -74,7 +74,7 @@ def diff(old: Spec, new: Spec) -> Result:
 
 
 class Spec:
-    """A checked model and its directives. Tables and plans are kept from one question to the next."""
+    """A checked model and its directives. Tables and plans are kept between questions."""
 
     def __init__(self, program: Program, diagnostics: Iterable[Diagnostic]) -> None:
         self._program = program
@@ -107,7 +107,7 @@ class Spec:
         given: Findings = None,
         do: Findings = None,
     ) -> Columns:
-        """`query` for columns of findings, in a mapping or a DataFrame. None or NaN is unobserved."""
+        """`query` for columns of findings, in a mapping or a DataFrame. None is unobserved."""
         from gbnc.compiler.cases import cases_from_columns
         from gbnc.runtime.analyses.many import columns
 
@@ -136,7 +136,7 @@ class Spec:
         }
 
     def save(self, path: str | PathLike[str]) -> list[Diagnostic]:
-        """Write the model in the format of the path's extension. The notes say what that changed."""
+        """Write the model in the format of the path's extension. Notes say what that changed."""
         from gbnc.compiler.formats import write_model
 
         with self._reporting() as reporter:

@@ -62,7 +62,7 @@ def _findings_text(scope: Scope, findings: Mapping[str, Any]) -> str:
     def number(value: object) -> str:
         return (
             spell_number(float(value))
-            if isinstance(value, Real) and abs(value) < 1e308
+            if isinstance(value, Real) and -1e308 < value < 1e308
             else quoted(str(value))
         )
 

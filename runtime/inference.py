@@ -82,7 +82,7 @@ def infer(
         )
     log_evidence = sum((factor.logs for factor in likelihoods if not factor.scope), log_evidence)
 
-    pinned, mixtures = np.zeros(cases), {}
+    pinned, mixtures = np.zeros(cases), dict[Scope, Mixture]()
     for group, solution, belief in zip(
         parts, solutions, beliefs[len(discrete_scopes) :], strict=True
     ):

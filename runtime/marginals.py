@@ -15,6 +15,8 @@ from gbnc.runtime.inference import Posterior
 from gbnc.runtime.model import States
 from gbnc.runtime.network import Network
 
+QuantityKind = Literal["mean", "var", "sd", "mode", "P"]
+
 RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "=": operator.eq,
     "<": operator.lt,
@@ -174,7 +176,7 @@ class Quantity(NamedTuple):
     """`mean(X)`, `P(X > 3)` and the like. For a discrete node, `bound` is a state's index."""
 
     text: str
-    kind: Literal["mean", "var", "sd", "mode", "P"]
+    kind: QuantityKind
     node: str
     relation: str = "="
     bound: float = 0.0

@@ -105,7 +105,7 @@ class Network:
     def baseline(self, equation: Equation) -> Floats:
         """What turns the equation's offset into its intercept."""
         origins = np.array([self.origin(parent) for parent in equation.regressors])
-        return self.origin(equation.name) - equation.coefs @ origins
+        return np.asarray(self.origin(equation.name) - equation.coefs @ origins)
 
     def changed(self, changes: Changes) -> Network:
         return _ChangedNetwork(self, changes) if changes else self

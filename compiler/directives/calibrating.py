@@ -31,7 +31,7 @@ def calibrate(parts: Parts) -> Analysis:
     ):
         raise Mistake(
             "needs-weighted",
-            f"`calibrate` fits a weighted function, and `{spell(node.name)}` is not declared as one",
+            f"`calibrate` fits a weighted function, and `{spell(node.name)}` has none",
             subject.span,
             "declare it with its arguments and any variance, such as `WMEAN(A, 1 - B, var=0.01)`",
         )

@@ -16,7 +16,10 @@ from gbnc.runtime.spelling import listing, spell
 
 PARAMETERS: tuple[Kind, ...] = ("mean", "intercept", "var", "sd", "coef", "weight", "P")
 
-_FORMS = "write `mean(X)`, `intercept(X)`, `var(X)`, `sd(X)`, `coef(A->B)`, `weight(A->B)` or `P(X=x | A=a)`"
+_FORMS = (
+    "write `mean(X)`, `intercept(X)`, `var(X)`, `sd(X)`, `coef(A->B)`, `weight(A->B)` "
+    "or `P(X=x | A=a)`"
+)
 
 
 def parameter(parts: Parts, call: syntax.Expression, may_add: bool) -> Parameter:

@@ -51,7 +51,8 @@ def _section(section: Section) -> Iterator[str]:
         yield "\n".join(
             f"- ✅ {_inline(check.expect)}"
             if check.passed
-            else f"- ❌ expected {_inline(check.expect)}, but found {_text(shown(check.found, digits=10))}"
+            else f"- ❌ expected {_inline(check.expect)}, "
+            f"but found {_text(shown(check.found, digits=10))}"
             for check in section.checks
         )
     if section.error:

@@ -64,7 +64,7 @@ def changes(versions: Versions, describe: Describe) -> Iterator[Change]:
 def _kind(node: Node | None) -> str | None:
     if isinstance(node, DiscreteNode):
         return (" < " if node.states.ordered else ", ").join(map(spell_state, node.states.names))
-    return node and "Gaussian"
+    return None if node is None else "Gaussian"
 
 
 def _numbers(
@@ -169,7 +169,7 @@ def _method(method: Method) -> str:
 
 
 class _Outline:
-    """A distribution as its shape, whatever the order of its parts, and the numbers that fill it."""
+    """A distribution as its shape, in any order of its parts, and the numbers that fill it."""
 
     def __init__(self, network: Network, node: DiscreteNode) -> None:
         self._model, self._node = network.model, node

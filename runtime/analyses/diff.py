@@ -14,6 +14,7 @@ from gbnc.runtime.analyses.ranking import descending
 from gbnc.runtime.analyses.remove import RankedNode
 from gbnc.runtime.errors import RunError
 from gbnc.runtime.network import Network
+from gbnc.runtime.sensitivity.terms import total_of
 from gbnc.runtime.sensitivity.versions import Versions
 from gbnc.runtime.spelling import listing, spell, spell_state
 from gbnc.runtime.view import Bars, Block, Cell, Column, Lazy, Measured, Note, Rows
@@ -68,7 +69,7 @@ class DiffAnswer:
                 [Column("node"), KL, Column("share", "share")], parts, "Each node's part", Bars(1)
             )
         if self.marginals:
-            moves = [
+            moves: list[Sequence[Cell]] = [
                 (
                     m.quantity,
                     *(Measured(x, 10 * abs(m.new - m.old)) for x in (m.old, m.new)),
@@ -131,7 +132,7 @@ def difference(
     terms = {
         name: kl
         for name, kl in versions.terms(suspects).items()
-        if kl > _NEGLIGIBLE_NATS or name in touched
+        if abs(kl) > _NEGLIGIBLE_NATS or name in touched
     }
     ranking = descending([RankedNode(*term) for term in terms.items()], lambda row: row.kl)
 
@@ -141,7 +142,8 @@ def difference(
     caveats, moves = [], []
     if unshared:
         caveats.append(
-            f"Not compared, as only one version has them or their states differ: {listing(unshared)}. The KL is over the other nodes alone."
+            "Not compared, as only one version has them or their states differ: "
+            f"{listing(unshared)}. The KL is over the other nodes alone."
         )
     if averaged := [
         n for n in terms if any(versions.unshared_parents(side, n) for side in (old, new))
@@ -155,7 +157,7 @@ def difference(
             moves = descending(_moves(versions), lambda move: move.size)
             caveats.pop()
     return DiffAnswer(
-        float(sum(terms.values())), not unshared, found, ranking, moves, unshared, failing, caveats
+        total_of(terms.values()), not unshared, found, ranking, moves, unshared, failing, caveats
     )
 
 

@@ -36,7 +36,7 @@ class DiscreteColumns:
 
 @dataclass
 class Columns:
-    """Results with an entry per case. Those of impossible cases are masked, and `errors` says why."""
+    """An entry per case. Those of impossible cases are masked, and `errors` says why."""
 
     marginals: dict[str, GaussianColumns | DiscreteColumns]
     values: list[NDArray[Any]]

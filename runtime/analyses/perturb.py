@@ -83,6 +83,7 @@ class Complete(NamedTuple):
                 )
             changes[name] = new
         costs = RemovalCosts(network, self.focus, self.rules)
+        costs.comparison.families.fetch_everything()
         return PerturbAnswer(costs.comparison.kl(changes), _costs=costs)
 
 

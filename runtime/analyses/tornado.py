@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gbnc.runtime.analyses.ranking import descending
-from gbnc.runtime.arrays import Floats
+from gbnc.runtime.arrays import Bools, Floats
 from gbnc.runtime.factors import LogFactor, log, log_sum
 from gbnc.runtime.findings import Finding, InState, Reading
 from gbnc.runtime.gaussian.groups import Readings
@@ -143,7 +143,7 @@ class _Study:
         found = np.concatenate(values)
         return found if len(found) else np.array([self.value]), nats
 
-    def _given_values(self, name: str, offsets: Floats) -> Iterator[tuple[Normals, Floats]]:
+    def _given_values(self, name: str, offsets: Floats) -> Iterator[tuple[Normals, Bools]]:
         """The target with a case for each value of the node, in batches; and which are possible."""
         network, node = self.network, self.quantity.node
 

@@ -173,6 +173,7 @@ def groups(
         group_of[leader[names[0]]].scopes.append(scope)
     for group in merged.values():
         parents = listing([f"`{spell(name)}`" for name in group.discrete])
-        what = f"the Gaussian group of `{spell(group.equations[-1].name)}`, which depends on {parents},"
+        member = spell(group.equations[-1].name)
+        what = f"the Gaussian group of `{member}`, which depends on {parents},"
         network.limits.require("components", math.prod(group.shape), what)
     return list(merged.values())

@@ -31,7 +31,7 @@ def squared(root: Floats) -> Floats:
         return lengths(root)[..., None]
     if columns < rows:
         root = np.concatenate([root, np.zeros((*root.shape[:-1], rows - columns))], axis=-1)
-    return np.linalg.qr(root.mT, mode="r").mT if rows else root[..., :0]
+    return np.asarray(np.linalg.qr(root.mT, mode="r")).mT if rows else root[..., :0]
 
 
 class Whitening(NamedTuple):

@@ -58,7 +58,7 @@ def _scales(system: System, limits: Limits) -> Floats:
     unshifted = system._replace(offset=system.offset[:, :, :1])
     prior = solve(unshifted, Observations([], none, none), singles, limits)
     scales = np.concatenate([normal.root[:, 0] for normal in prior.groups], axis=1)
-    for node in np.flatnonzero((system.sd == 0).any(axis=0)):
+    for node in np.flatnonzero((system.sd == 0).any(axis=0)).tolist():
         terms = np.abs(system.coefs[node]) * scales[:, None, system.parents[node]]
         scales[:, node] = np.maximum(scales[:, node], terms.max(axis=(1, 2), initial=0.0))
     return scales
@@ -69,7 +69,7 @@ class _Smoother:
         self, system: System, seen: Observations, groups: Sequence[Sequence[int]], limits: Limits
     ) -> None:
         self.system, self.seen, self.groups = system, seen, groups
-        self.batch, self.count, self.shifts = system.offset.shape
+        self.batch, self.count, self.shifts = map(int, system.offset.shape)
         self.stages = stages(system, seen.nodes, groups)
         # Stages after the last observation learn nothing later, so they are not kept.
         self.informed = max((i for i, s in enumerate(self.stages) if s.observations), default=0)

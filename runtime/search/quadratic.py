@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 
 from gbnc.runtime.arrays import Floats, Ints
+from gbnc.runtime.gaussian.roots import squared
 from gbnc.runtime.search.subsets import TIE, Best, Subset
 
 _ENUMERATED = 10
@@ -33,7 +34,7 @@ def best_sums(vectors: Floats, most: int, sign: int, budget: int) -> Best:
     """For each size up to `most`: the longest sum if `sign` is 1, the shortest if it is -1."""
     count = len(vectors)
     if vectors.shape[1] > count:
-        vectors = np.linalg.qr(vectors.T, mode="r").T
+        vectors = squared(vectors)
     if count > _ENUMERATED:
         return _BranchAndBound(vectors, most, sign).run(budget)
     rows, starts = _memberships(count)

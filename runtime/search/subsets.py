@@ -50,7 +50,7 @@ def best_subsets(
                 best.scores[size], best.subsets[size], improved = known[subset], subset, True
         return improved
 
-    exhaustive, climbed = [], []
+    exhaustive, climbed = list[int](), list[int]()
     for size in sorted(filter(None, sizes), key=lambda size: min(size, count - size)):
         if not climbed and planned + math.comb(count, size) <= budget:
             planned += math.comb(count, size)

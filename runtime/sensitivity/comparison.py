@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gbnc.runtime.factors import log
+from gbnc.runtime.factors import Table, log
 from gbnc.runtime.findings import Finding, InState, Reading
-from gbnc.runtime.gaussian.equation import Equation
 from gbnc.runtime.inference import Evidence, Posterior, infer, posterior
 from gbnc.runtime.network import Changes, Network
-from gbnc.runtime.sensitivity.terms import ROUNDING_NATS, Families
+from gbnc.runtime.sensitivity.terms import ROUNDING_NATS, Families, total_of
 
 
 class Focus(NamedTuple):
@@ -71,23 +70,20 @@ class Comparison:
         families = self.families
         families.fetch(families.scope(name, change.parents) for name, change in changes.items())
         terms = [families.term(change) for change in changes.values()]
-        if informed.isdisjoint(changes):
-            return max(sum(terms), 0.0)
-
-        # The joint posterior is the joint over the evidence, so the evidence's ratio is a term too.
-        theirs = infer(self.network.changed(changes), [], self._evidence)
-        if theirs.log_evidence[0] == -np.inf:
-            return math.inf
         broken = [c for c, term in zip(changes.values(), terms, strict=True) if term == math.inf]
-        if theirs.pinned[0] != self._declared.pinned[0] or any(
-            isinstance(c, Equation) for c in broken
-        ):
-            return self._between_posteriors(changes)  # zero variances: ∞ − ∞ may still be finite
-        if broken:
+        if any(isinstance(change, Table) for change in broken):
             return math.inf
-        terms += [float(theirs.log_evidence[0]), -float(self._declared.log_evidence[0])]
-        total = math.fsum(terms)
-        return total if total > 4 * ROUNDING_NATS * (1 + sum(map(abs, terms))) else 0.0
+        if informed.isdisjoint(changes):
+            # A zero variance that moves along a reversed arc gives ∞ − ∞, which may be finite.
+            singular = bool(broken) and self._adds_arcs(changes)
+        else:
+            # The posterior is the joint over the evidence, so the evidence's ratio is a term too.
+            theirs = infer(self.network.changed(changes), [], self._evidence)
+            if theirs.log_evidence[0] == -np.inf:
+                return math.inf
+            terms += [float(theirs.log_evidence[0]), -float(self._declared.log_evidence[0])]
+            singular = bool(broken) or theirs.pinned[0] != self._declared.pinned[0]
+        return self._between_posteriors(changes) if singular else total_of(terms)
 
     def _adds_arcs(self, changes: Changes) -> bool:
         parents = self.network.parents

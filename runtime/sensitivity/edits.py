@@ -77,8 +77,8 @@ class _Editor:
         network = self.network
         changes: dict[str, Conditional] = {n: self._table(n) for n in {**self.nodes, **self.tables}}
         for name, equation in self.equations.items():
-            live = equation.coefs.any(axis=tuple(range(len(equation.switches))))
-            dead = {p for p, used in zip(equation.regressors, live, strict=True) if not used}
+            coefs = equation.coefs.reshape(equation.var.size, -1).T
+            dead = {p for p, row in zip(equation.regressors, coefs, strict=True) if not row.any()}
             changes[name] = equation.without(dead) if dead else equation
         starts = [child for children in self.gained.values() for child in children]
         if starts and (cycles := ancestry(starts, network.changed(changes).parents)[1]):
@@ -148,7 +148,7 @@ class _Editor:
         raise RunError(
             "bad-change",
             f"this would make `{name}` {new[outside][0]:.6g}, but {allowed}",
-            f"it is {was:.6g} in the declared model; choose a smaller change, or scale it with `*=`",
+            f"it is {was:.6g} in the declared model; choose a smaller change, or use `*=`",
         )
 
     def _within(
@@ -244,7 +244,7 @@ class _Editor:
         # States that had nothing have no proportions, and share evenly.
         shares = np.where(is_held, -np.inf, row)
         shares = np.where(
-            (shares > -np.inf).any(axis=-1, keepdims=True), shares, log(1.0 - is_held)
+            (shares > -np.inf).any(axis=-1, keepdims=True), shares, np.where(is_held, -np.inf, 0.0)
         )
         with np.errstate(invalid="ignore"):
             scaled = shares - log_sum(shares, -1, keepdims=True) + log(np.maximum(left, 0.0))

@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gbnc.runtime.arrays import Floats
 from gbnc.runtime.beliefs import Mixture, collapse
 from gbnc.runtime.distributions import TNormal
 from gbnc.runtime.factors import Table, log, log_sum
@@ -135,7 +134,7 @@ class Remover:
             floors[:, -1] = 0.0
         whitening = whiten(joint.root, floors)
         factor = whitening.factor
-        best: Floats = np.linalg.solve(factor[:, :-1, :-1].mT, factor[:, -1:, :-1].mT)[..., 0]
+        best = np.linalg.solve(factor[:, :-1, :-1].mT, factor[:, -1:, :-1].mT)[..., 0]
         return Equation(
             child,
             switches,

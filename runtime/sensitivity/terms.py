@@ -4,7 +4,7 @@ Each needs only the posterior of that node's family, and unchanged nodes have no
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -31,18 +31,33 @@ class Families:
         # The nodes whose own noise the findings tell something about.
         self.informed = frozenset(network.ancestors(finding.node for finding in findings))
         self._known: dict[Scope, Moments] = {}
+        self._everything: Moments | None = None
 
     def scope(self, name: str, also: Sequence[str] = ()) -> Scope:
-        parents = tuple(dict.fromkeys((*self.network.parents(name), *also)))
-        needs_itself = name in self.network.discrete or name in self.informed
+        own = self.network.parents(name)
+        parents = tuple(dict.fromkeys((*own, *also)))
+        # A Gaussian node's noise is independent of its parents, but perhaps not of new ones.
+        needs_itself = (
+            name in self.network.discrete or name in self.informed or len(parents) > len(own)
+        )
         return (*parents, name) if needs_itself else parents
 
     def fetch(self, scopes: Iterable[Scope]) -> None:
+        if self._everything:
+            return
         if missing := [scope for scope in dict.fromkeys(scopes) if scope not in self._known]:
             found = moments(self.network, missing, self.findings)
             self._known.update(zip(missing, found, strict=True))
 
+    def fetch_everything(self) -> None:
+        """One joint to serve as every family, for when each would be most of the network."""
+        (self._everything,) = moments(
+            self.network, [tuple(self.network.model.nodes)], self.findings
+        )
+
     def of(self, name: str, also: Sequence[str] = ()) -> Moments:
+        if self._everything:
+            return self._everything
         scope = self.scope(name, also)
         if scope not in self._known:
             self.fetch([scope])
@@ -55,7 +70,14 @@ class Families:
         if isinstance(declared, Table) and isinstance(changed, Table):
             return _table_term(declared, changed, family)
         assert isinstance(declared, Equation) and isinstance(changed, Equation)
-        return _gaussian_term(declared, changed, family)
+        return _gaussian_term(declared, changed, family, changed.name in self.informed)
+
+
+def total_of(terms: Collection[float]) -> float:
+    """Terms can be negative, under findings or with a reversed arc. Their sum cannot."""
+    total = sum(terms)
+    cancelled = -sum(term for term in terms if term < 0)
+    return total if total > (8 * ROUNDING_NATS * (1 + cancelled) if cancelled else 0.0) else 0.0
 
 
 def _table_term(declared: Table, changed: Table, family: Moments) -> float:
@@ -65,29 +87,29 @@ def _table_term(declared: Table, changed: Table, family: Moments) -> float:
     return 0.0 if abs(total) < ROUNDING_NATS else total
 
 
-def _gaussian_term(declared: Equation, changed: Equation, family: Moments) -> float:
+def _gaussian_term(declared: Equation, changed: Equation, family: Moments, informed: bool) -> float:
     name, origin = declared.name, family.network.origin
     regressors = tuple(dict.fromkeys((*declared.regressors, *changed.regressors)))
     offset, coefs, var = family.rows(declared, regressors)
     new_offset, new_coefs, new_var = family.rows(changed, regressors)
     mean, root = family.of(regressors)
 
-    def square(offset: Floats, coefs: Floats, own: tuple[Floats, Floats] | None = None) -> Floats:
-        """The expected square of offset + coefs·regressors, less the node itself if given."""
-        level, loadings = offset + (coefs * mean).sum(axis=1), (coefs[:, None] @ root)[:, 0]
-        if own is not None:
-            level, loadings = level - own[0][:, 0], loadings - own[1][:, 0]
-        result: Floats = level**2 + (loadings**2).sum(axis=1)
-        return result
+    def combined(offset: Floats, coefs: Floats) -> Floats:
+        """offset + coefs·regressors as a vector, whose dot products are expected products."""
+        level = offset + (coefs * mean).sum(axis=1)
+        return np.concatenate([level[:, None], (coefs[:, None] @ root)[:, 0]], axis=1)
 
-    gap = square(new_offset - offset, new_coefs - coefs)
+    # The new residual is the old one, which is the node's noise, less the shift in its prediction.
+    shift = combined(new_offset - offset, new_coefs - coefs)
+    gap = (shift**2).sum(axis=1)
     with np.errstate(all="ignore"):  # rows with a zero variance are settled below
+        doubled = variance_gap(var, new_var) + gap / new_var
         if name in family.gaussian:
-            own = family.of((name,))
-            misfit = square(new_offset, new_coefs, own) / new_var - square(offset, coefs, own) / var
-            doubled = np.log(new_var) - np.log(var) + misfit
-        else:
-            doubled = variance_gap(var, new_var) + gap / new_var
+            own_mean, own_root = family.of((name,))
+            noise = np.concatenate([own_mean, own_root[:, 0]], axis=1) - combined(offset, coefs)
+            doubled -= 2 * (noise * shift).sum(axis=1) / new_var
+            if informed:
+                doubled += ((noise**2).sum(axis=1) / var - 1) * (var - new_var) / new_var
     if not (var.all() and new_var.all()):
         sizes = np.abs(mean) + lengths(root) + np.abs([origin(parent) for parent in regressors])
         rounded = abs(origin(name)) + np.abs(offset) + (np.abs(coefs) * sizes).sum(axis=1)

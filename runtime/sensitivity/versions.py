@@ -45,7 +45,7 @@ class Versions:
         changes = {name: self._translated(news[name]) for name in names}
         families = Families(self.old)
         families.fetch(families.scope(name, change.parents) for name, change in changes.items())
-        return {name: max(families.term(changes[name], olds[name]), 0.0) for name in names}
+        return {name: families.term(changes[name], olds[name]) for name in names}
 
     def _over_shared(self, network: Network, names: list[str]) -> dict[str, Conditional]:
         network.centre(name for name in names if name not in network.discrete)

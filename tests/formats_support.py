@@ -8,6 +8,7 @@ from itertools import product
 import numpy as np
 from hypothesis import strategies as st
 
+import gbnc
 from gbnc.compiler.formats import read_model, write_model
 from gbnc.compiler.reporter import Reporter
 from gbnc.grammar.diagnostics import Mistake
@@ -159,8 +160,6 @@ def read(extension, text, network=None, limits=None):
 
 def loaded(extension, text):
     if extension == ".gbn":
-        import gbnc
-
         return gbnc.loads(text).model
     model, diagnostics = read(extension, text)
     assert model is not None, "\n".join(map(str, diagnostics))

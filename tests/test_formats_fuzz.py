@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.formats_support import SAMPLES, read, table, write
+from tests.formats_support import SAMPLES, kl_bound, loaded, read, table, write
 
 SPLINTERS = [
     *"\"'\\(){}[]<>|,;:=%/*&-+.^ \n\0é",
@@ -55,7 +55,7 @@ def check(extension, data):
         else:
             for setting in (node.intercept, node.var, *node.coefs.values()):
                 assert np.isfinite(getattr(setting, "values", setting)).all()
-    assert write(model, ".gbn")[0].encode()
+    assert kl_bound(model, loaded(".gbn", write(model, ".gbn")[0]), by_name=True) < 1e-12
 
 
 @pytest.mark.parametrize("extension", SAMPLES)

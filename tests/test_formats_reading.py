@@ -180,6 +180,8 @@ def test_other_expressions_need_a_stored_table(expression):
 
 def test_a_link_that_no_expression_uses_is_still_an_arc():
     assert agena_pair("TNormal(0.5,0.1,0,1)")[0].arcs == (("A", "B"),)
+    model = loaded(".cmpx", CMPX.replace("1-A^2", "0.2").replace("wmean(2,A,1,0.5)", "0.7"))
+    assert model.nodes["C"].distribution.patterns == ((0, None), (1, None))
 
 
 def test_agena_columns_follow_the_links_and_may_be_transposed():
@@ -249,7 +251,7 @@ MISTAKES = [
     (".net", "(20 80)", "(0 0)", "bad-probability", "0"),
     (".net", "(20 80)", "(20 8o)", "bad-number", "8o"),
     (".net", "(0.9 0.1 0) ", "(0.9 0.1)", "table-size", "(0.9 0.1)"),
-    (".net", "(20, 4)", "(20, -4)", "bad-variance", "4"),
+    (".net", "(20, 4)", "(20, -4)", "out-of-range", "4"),
     (".net", "(20, 4)", "(1e999, 4)", "bad-number", "normal"),
     (".net", "(20, 4)", "(20 4)", "malformed-file", "4)"),
     (".net", "0.5 * Heat", "0.5 * Rain", "malformed-file", "Rain"),
@@ -258,7 +260,8 @@ MISTAKES = [
     (".net", "data = (20 80)", "model_data = (Binomial (1, 0.2))", "no-counterpart", "Rain"),
     (".net", "discrete node Hose", "decision Hose", "no-counterpart", "Hose"),
     (".net", '"dry");', '"dry")', "malformed-file", "}"),
-    (".json", "[0.25]", "[-1]", "bad-variance", "["),
+    (".json", "[0.25]", "[-1]", "out-of-range", "["),
+    (".json", "[0.25]", "[1e308]", "out-of-range", "["),
     (".json", "[0.25]", "[NaN]", "bad-number", "NaN"),
     (".json", "[0.25]", '["big"]', "malformed-file", '"big"'),
     (".json", "[0.25],", "[0.25]", "malformed-file", '"'),

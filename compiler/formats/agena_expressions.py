@@ -9,6 +9,7 @@ from typing import cast
 
 from lark import Lark, Token, Tree, UnexpectedInput
 
+from gbnc.compiler.formats.importer import is_variance
 from gbnc.compiler.formats.infix import Notation
 from gbnc.compiler.formats.messages import excerpt
 from gbnc.runtime.distributions import TNormal
@@ -53,7 +54,7 @@ def parse_expression(
         raise Untranslatable("it is nested too deeply") from None
     if bounds != [0.0, 1.0]:
         raise Untranslatable("its bounds are not 0 and 1")
-    if not isinstance(var, float) or var <= 0:
+    if not isinstance(var, float) or var == 0 or not is_variance(var):
         raise Untranslatable("its variance is not a number above 0")
     return TNormal(mean, var)
 

@@ -122,8 +122,9 @@ class TableReader:
         idle = [parent for parent in parents if parent not in named and parent not in partitions]
         distribution: Distribution = normals[texts[0]]
         if partitions or idle:
-            rows: list[Distribution] = [normals[text] for text in texts]
-            distribution = folded(partitions + idle, sizes + [1] * len(idle), rows)
+            by = folded(partitions, sizes, [normals[text] for text in texts])
+            patterns = tuple(pattern + (None,) * len(idle) for pattern in by.patterns)
+            distribution = By((*partitions, *idle), patterns, by.values)
         label = importer.labels.get(name)
         return DiscreteNode(name, states[name], distribution, self.declared, label)
 

@@ -29,7 +29,7 @@ def row_text(row: tuple[float, ...], states: States) -> str:
     if row.count(0.0) == len(row) - 1:
         state = states.names[row.index(max(row))]
         return quoted(state) if state.upper() == "UNIFORM" else spell_state(state)
-    if row.count(row[0]) == len(row):
+    if row.count(row[0]) == len(row) and "UNIFORM" not in states.names:
         return "UNIFORM"
     texts = list(map(_number, row))
     if max(map(len, texts)) >= _LONG:

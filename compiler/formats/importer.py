@@ -31,6 +31,7 @@ Shape: TypeAlias = tuple[int, ...]
 RowPlace: TypeAlias = Callable[[int], Span]
 
 
+_LARGEST_VARIANCE = 1e300
 _WAYS_OUT = {
     "decision": "make them chance nodes, and choose their states with `do` in a query",
     "utility": "delete them, or write them in `.gbn` as Gaussian nodes with `intercept=by(…)`",
@@ -221,11 +222,16 @@ def numbers(words: Sequence[str], place: Callable[[int], Span]) -> list[float]:
     return values
 
 
-def variance(value: float, span: Span) -> float:
+def is_variance(value: float) -> bool:
+    return value == 0 or 1 / _LARGEST_VARIANCE <= value <= _LARGEST_VARIANCE
+
+
+def bad_variance(value: float, span: Span) -> Mistake:
     if value < 0:
-        message = f"a variance cannot be negative, and this is {value:g}"
-        raise Mistake("bad-variance", message, span, "give a variance of 0 or more")
-    return value
+        message = f"a variance must be at least 0, and this is {value:g}"
+        return Mistake("out-of-range", message, span, "make it at least 0")
+    message = f"a variance of {value:g} is too {'large' if value > 1 else 'small'} to compute with"
+    return Mistake("out-of-range", message, span, "use other units")
 
 
 def finite(value: float, span: Span) -> float:

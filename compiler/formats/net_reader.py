@@ -14,7 +14,7 @@ from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
 from gbnc.compiler.assemble import require_table
 from gbnc.compiler.files import decode
 from gbnc.compiler.formats.folding import folded
-from gbnc.compiler.formats.importer import Importer, finite, numbers, variance
+from gbnc.compiler.formats.importer import Importer, bad_variance, finite, is_variance, numbers
 from gbnc.compiler.formats.messages import excerpt, malformed
 from gbnc.compiler.reporter import AlreadyReported, declared_twice
 from gbnc.grammar.source import Source, Span
@@ -228,7 +228,8 @@ class _Reader:
                 advice = "name it after the `|` of the potential"
                 raise malformed(message, self.span(tokens[-1], start), advice)
             terms[parent] += _signed(tokens)
-        var = variance(_signed(spread), self.span(spread[-1], start))
+        if not is_variance(var := _signed(spread)):
+            raise bad_variance(var, self.span(spread[-1], start))
         return [finite(value, self.span(keyword, start)) for value in (var, *terms.values())]
 
 

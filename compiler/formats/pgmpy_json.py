@@ -5,7 +5,7 @@ import math
 from dataclasses import replace
 
 from gbnc.compiler.formats.exporter import Exporter, Spelling
-from gbnc.compiler.formats.importer import Importer, variance
+from gbnc.compiler.formats.importer import Importer, bad_variance, is_variance
 from gbnc.compiler.formats.json_tree import Json, parse_json
 from gbnc.compiler.formats.messages import malformed
 from gbnc.runtime.model import Arc, GaussianNode
@@ -53,9 +53,11 @@ def _read_node(importer: Importer, name: str, cpd: Json) -> None:
         advice = f"give one for `{_INTERCEPT}`, and one for each parent"
         raise malformed(message, cpd["coefficients"].span, advice)
     var = _number(cpd["variance"])
+    if not is_variance(var):
+        raise bad_variance(var, cpd["variance"].span)
     importer.nodes[name] = GaussianNode(
         name,
-        var if var >= 0 else variance(var, cpd["variance"].span),
+        var,
         {parent: _number(coefficients[parent]) for parent in parents},
         intercept=_number(coefficients[_INTERCEPT]),
     )

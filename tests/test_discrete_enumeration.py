@@ -91,6 +91,7 @@ def paths(request, monkeypatch):
         monkeypatch.setattr(arithmetic, "_SMALL_CELLS", 0)
         monkeypatch.setattr(arithmetic, "_SMALL_MATRIX_PRODUCT", 3)
         monkeypatch.setattr(arithmetic, "_SLICE_CELLS", 4)
+        monkeypatch.setattr(arithmetic, "_LEAST_WORK_PER_CELL", 0.4)
         monkeypatch.setattr(ordering, "_CELLS_WORTH_AN_ATTEMPT", 0)
         monkeypatch.setattr(planning, "_CELLS_PER_NODE", 1)
         monkeypatch.setattr(engine, "_CACHE_CELLS", 0)

@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gbnc.runtime.arrays import Floats, Ints
+from gbnc.runtime.discrete.schedule import CASES
 from gbnc.runtime.factors import Table, log, log_sum
 
 _SMALL_CELLS = 500  # below this, rearranging the operands costs more than it saves
 _SMALL_MATRIX_PRODUCT = 32  # multiplications, below which a call to BLAS does not pay
+_LEAST_WORK_PER_CELL = 3
 _SAFE_NATS = 700.0  # exp(-700) is still a float with all its digits
 _SLICE_CELLS = 250_000
 
@@ -70,7 +72,12 @@ def _as_matrices(formula: str, shapes: tuple[int, ...]) -> _MatrixProduct | None
     if swapped := result[-1:] not in right:
         left, right = right, left
     stack = [c for c in result if c in left and c in right]
-    if math.prod(size[c] for c in size if c not in stack) < _SMALL_MATRIX_PRODUCT:
+    work = math.prod(size.values())
+    if CASES in stack:  # einsum is at its best along the cases
+        cells = sum(math.prod(size[c] for c in word) for word in (left, right, result))
+        if work < _LEAST_WORK_PER_CELL * cells:
+            return None
+    elif work < _SMALL_MATRIX_PRODUCT * math.prod(size[c] for c in stack):
         return None
     inner = [c for c in left if c in right and c not in result]
     rows = [c for c in result if c not in right]
@@ -108,10 +115,10 @@ def _contract_logs(formula: str, left: Floats, right: Floats) -> Floats:
     if large and (matrices := _as_matrices(formula, left.shape + right.shape)):
         return matrices.apply(left, right, log_sum, _multiply_logs)
     summed, (left_axes, left_index), (right_axes, right_index) = _as_broadcast(formula)
-    terms = left.transpose(left_axes)[left_index] + right.transpose(right_axes)[right_index]
-    if not summed:
-        return terms
-    return log_sum(terms, summed) if large else np.logaddexp.reduce(terms, summed)
+    terms: Floats = left.transpose(left_axes)[left_index] + right.transpose(right_axes)[right_index]
+    if summed:
+        terms = log_sum(terms, summed) if large else np.logaddexp.reduce(terms, summed)
+    return terms
 
 
 _View = tuple[list[int], tuple[slice | None, ...]]

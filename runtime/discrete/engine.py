@@ -59,8 +59,11 @@ class Engine:
         batch = Batch(cases, plan.certain | known, [factor.logs for factor in factors])
 
         step = self._cases_at_once(plan, cases)
-        if cases > 1 and not any(factor.logs.shape[-1] > 1 for factor in likelihoods):
-            distinct, copies = _distinct_cases(states, cases)
+        repeats = None
+        if cases > 1 and all(factor.logs.shape[-1] == 1 for factor in likelihoods):
+            repeats = _repeats(states, cases)
+        if repeats:
+            distinct, copies = repeats
             evidence, beliefs = _in_steps(plan, tables, batch.take(distinct), logs, step)
             evidence, beliefs = evidence[copies], beliefs.take(copies, axis=1)
         else:
@@ -139,15 +142,16 @@ def _steps(plans: Sequence[Plan]) -> int:
     return sum([len(each.sources) + len(each.steps) for plan in plans for each in plan.schedules])
 
 
-def _distinct_cases(states: Mapping[str, int | Ints], cases: int) -> tuple[Ints, Ints]:
-    """A case for each combination of findings, and which of those each case is a copy of."""
+def _repeats(states: Mapping[str, int | Ints], cases: int) -> tuple[Ints, Ints] | None:
+    """If many cases are alike: one of each kind, and which of those each case is a copy of."""
     keys = np.zeros(cases, dtype=np.int64)
     for column in states.values():
         if isinstance(column, np.ndarray):
             if keys.max() > 2**31:  # renumber before they can overflow
                 keys = np.unique(keys, return_inverse=True)[1]
             keys = keys * (int(column.max()) - UNOBSERVED + 1) + column - UNOBSERVED
-    return np.unique(keys, return_index=True, return_inverse=True)[1:]
+    _, distinct, copies = np.unique(keys, return_index=True, return_inverse=True)
+    return (distinct, copies) if len(distinct) < 0.75 * cases else None
 
 
 def _in_steps(

@@ -18,6 +18,8 @@ from gbnc.runtime.discrete.ordering import Ordering
 # Arrays live in numbered slots: the constant 1, then the factors, then each step's result.
 ONE = 0
 
+CASES = ascii_letters[-1]  # the letter of the case axis in a formula
+
 _NOTHING: frozenset[int] = frozenset()
 
 
@@ -172,7 +174,7 @@ class _Program:
             self.add(variables, per_case)
 
     def add(self, axes: Sequence[int], per_case: bool) -> str:
-        word = "".join(map(self.letter, axes)) + ("Z" if per_case else "")
+        word = "".join(map(self.letter, axes)) + (CASES if per_case else "")
         self.axes.append(axes)
         self.per_case.append(per_case)
         self.words.append(word)
@@ -216,11 +218,11 @@ class _Program:
 
 
 def _letters(ordering: Ordering) -> dict[int, str]:
-    """An einsum letter for each variable, such that no clique has one twice. Z stays free."""
+    """An einsum letter for each variable, such that no clique has one twice."""
     letters: dict[int, str] = {}
     for variable, around in reversed(ordering.cliques.items()):
         taken = [letters[other] for other in around]
-        for letter in ascii_letters:
+        for letter in ascii_letters[:-1]:
             if letter not in taken:
                 letters[variable] = letter
                 break

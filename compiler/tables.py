@@ -90,7 +90,7 @@ def lower_table(
             "missing-row",
             f"the table of `{spell(node)}` has no row for `{case}`{others}",
             table.head.span,
-            f"add the row `{', '.join(missing)}: …`, or end with `{', '.join('*' * len(sizes))}: …`",
+            f"add `{', '.join(missing)}: …`, or end with `{', '.join('*' * len(sizes))}: …`",
         )
     if len(values) < len(table.rows):
         raise AlreadyReported

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 from gbnc.compiler.scope import Scope
 from gbnc.grammar.tokens import CLAUSES
@@ -62,7 +62,7 @@ def _findings_text(scope: Scope, findings: Mapping[str, Any]) -> str:
     def number(value: object) -> str:
         return (
             spell_number(float(value))
-            if isinstance(value, Real) and -1e308 < value < 1e308
+            if isinstance(value, Real) and -1e308 < cast(float, value) < 1e308
             else quoted(str(value))
         )
 

@@ -36,6 +36,8 @@ def shown(cell: Cell, kind: str = "number", digits: int = 4) -> str:
             return ">0.9999"
         return f"{cell:.4f}" if cell >= 0.001 else number(cell, 2)
     if kind == "share" and math.isfinite(cell):
+        if 0.9995 <= cell < 1 - 1e-12:
+            return ">99.9%"
         return f"{100 * cell:.1f}%" if 0.001 <= cell < 1e4 else f"{number(100 * cell, 2)}%"
     return str(cell) if isinstance(cell, int) else number(cell, digits)
 

@@ -72,11 +72,12 @@ def shaded(text: str, share: float, screen: Screen) -> str:
     """The text and one more column, darker for a larger share."""
     share = min(abs(share), 1.0)
     if not screen.colour:
-        return text + _SHADES[round(share * (len(_SHADES) - 1))]
+        indent = len(text) - len(text.lstrip())
+        return text[:indent] + _SHADES[round(share * (len(_SHADES) - 1))] + text[indent:]
     if share < 0.02:
-        return text + " "
+        return " " + text
     level = min(int(share * len(_BLUES)), len(_BLUES) - 1)
-    return screen.paint(text + " ", f"color({231 if level >= 4 else 16}) on color({_BLUES[level]})")
+    return screen.paint(" " + text, f"color({231 if level >= 4 else 16}) on color({_BLUES[level]})")
 
 
 def density(block: Rows, chart: Density, width: int, screen: Screen) -> Iterator[str]:

@@ -79,7 +79,7 @@ def _shade(
     full = chart.full or largest([value for column in values for value in column])
     return [
         _Laid(
-            title + " ",
+            title,
             [
                 shaded(text.rjust(width), value / full, screen)
                 for text, value in zip(texts, column, strict=True)

@@ -19,7 +19,8 @@ LEGEND = Note("KL is in nats. A coin with that chance of heads is as far from a 
 
 def coin(kl: float) -> float:
     """The bias q for which KL(fair coin ‖ coin with bias q) is this KL."""
-    return (1 + math.sqrt(-math.expm1(-2 * kl))) / 2
+    bias = (1 + math.sqrt(-math.expm1(-2 * kl))) / 2
+    return bias if kl == math.inf else min(bias, 1 - 1e-9)  # only an infinite KL is certainty
 
 
 def ratio(kl: float, whole: float) -> float | None:

@@ -134,7 +134,7 @@ class Remover:
             floors[:, -1] = 0.0
         whitening = whiten(joint.root, floors)
         factor = whitening.factor
-        best = np.linalg.solve(factor[:, :-1, :-1].mT, factor[:, -1:, :-1].mT)[..., 0]
+        best = np.linalg.solve(factor[:, :-1, :-1].mT, factor[:, -1:, :-1].mT)[..., 0].astype(float)
         return Equation(
             child,
             switches,

@@ -94,7 +94,8 @@ def _ranked_logs(
     states: Callable[[str], States],
     limits: Limits,
 ) -> Floats:
-    from gbnc.runtime.ranked.methods import Family, row_logs
+    from gbnc.runtime.ranked.family import Family
+    from gbnc.runtime.ranked.methods import row_logs
 
     parents = parents_of(normal)
     _, first, repeat = np.unique(

@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from gbnc.runtime.arrays import Floats
-from gbnc.runtime.formulas import Formula, Function, Operator, Weighted
+from gbnc.runtime.formulas import Formula, Function, Operator, Weighted, mentions
 
 _OPERATORS: dict[Operator, Callable[..., Floats]] = {
     "+": np.add,
@@ -22,6 +22,9 @@ _OPERATORS: dict[Operator, Callable[..., Floats]] = {
     "min": lambda *values: reduce(np.minimum, values),
     "max": lambda *values: reduce(np.maximum, values),
 }
+
+DIGITS = 13  # means that agree this far differ by rounding
+_LARGEST_COEFFICIENT = 1e6  # beyond it, a slope found by subtraction is mostly rounding
 
 
 def evaluate(formula: Formula, points: Mapping[str, Floats]) -> Floats:
@@ -39,22 +42,52 @@ def evaluate(formula: Formula, points: Mapping[str, Floats]) -> Floats:
 
 def combine(function: Function, values: Sequence[Floats], weights: Floats) -> Floats:
     """One of the four functions. The first axis of `weights` runs over them; the rest broadcast."""
-    if len(values) == 1:
-        return values[0] * np.ones_like(weights[0])
     if function == "MIXMINMAX":
         return combine("WMEAN", [reduce(np.minimum, values), reduce(np.maximum, values)], weights)
-    if function == "WMEAN":
-        return reduce(np.add, (x * share for x, share in zip(values, shares(weights), strict=True)))
-    total = reduce(np.add, values)
-    others = len(values) - 1
-    branches = (
-        total * (1 / (weight + others)) + x * ((weight - 1) / (weight + others))
-        for x, weight in zip(values, weights, strict=True)
-    )
-    return reduce(np.minimum if function == "WMIN" else np.maximum, branches)
+    if function == "WMEAN" or len(values) == 1:
+        scaled = weights / weights.max(axis=0)  # their plain sum may overflow
+        shares = scaled / scaled.sum(axis=0)
+        return _total([x * share for x, share in zip(values, shares, strict=True)])
+    mean = _total(values) / len(values)
+    pulls = pull(weights, len(values))
+    branches = ((x - mean) * share for x, share in zip(values, pulls, strict=True))
+    return _total([mean, _OPERATORS["min" if function == "WMIN" else "max"](*branches)])
 
 
-def shares(weights: Floats) -> Floats:
-    scaled = weights / weights.max(axis=0)  # their plain sum may overflow
-    result: Floats = scaled / scaled.sum(axis=0)
-    return result
+def pull(weights: Floats, count: int) -> Floats:
+    """How far WMIN and WMAX go from the plain mean towards an argument with this weight."""
+    return (weights - 1) / (weights + (count - 1))
+
+
+def linear_form(formula: Formula, parents: Sequence[str]) -> tuple[float, Floats] | None:
+    """The intercept and each parent's slope, if the formula is linear."""
+    if not _is_linear(formula):
+        return None
+    corners = np.eye(len(parents), len(parents) + 1, 1)
+    values = evaluate(formula, dict(zip(parents, corners, strict=True)))
+    if not np.all(np.abs(values) < _LARGEST_COEFFICIENT):
+        return None
+    values = np.broadcast_to(values, len(parents) + 1)
+    return float(values[0]), values[1:] - values[0]
+
+
+def _is_linear(formula: Formula) -> bool:
+    if isinstance(formula, float | int | str):
+        return True
+    varies = [any(True for _ in mentions(operand)) for operand in formula.operands]
+    if not any(varies):
+        return True
+    if isinstance(formula, Weighted):
+        keeps = formula.function == "WMEAN" or len(varies) == 1
+    elif formula.operator == "*":
+        keeps = not all(varies)
+    elif formula.operator == "/":
+        keeps = not varies[1]
+    else:
+        keeps = formula.operator in ("+", "-", "neg")
+    return keeps and all(map(_is_linear, formula.operands))
+
+
+def _total(values: Sequence[Floats]) -> Floats:
+    total: Floats = reduce(np.add, values)
+    return total

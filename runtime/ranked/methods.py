@@ -1,53 +1,41 @@
-"""Rows of a ranked table."""
+"""Rows of a ranked table. The three methods are three sets of points in the parents' intervals."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+import math
 
 import numpy as np
 
 from gbnc.runtime.arrays import Floats, Ints
 from gbnc.runtime.distributions import TNormal
-from gbnc.runtime.errors import RunError
-from gbnc.runtime.factors import log_sum
-from gbnc.runtime.limits import Limits
-from gbnc.runtime.model import DiscreteNode, States
-from gbnc.runtime.ranked.arithmetic import evaluate
-from gbnc.runtime.ranked.normal import log_masses
-
-
-class Family(NamedTuple):
-    node: DiscreteNode
-    parents: Mapping[str, States]
-    limits: Limits
+from gbnc.runtime.ranked.family import Family
+from gbnc.runtime.ranked.integrate import integrate
+from gbnc.runtime.ranked.mixing import MeshMix, Mix, average, exact_mix, mesh_mix
+from gbnc.runtime.ranked.normal import log_masses, normalised
+from gbnc.runtime.ranked.points import draws, equidistant
 
 
 def row_logs(normal: TNormal, family: Family, cases: Ints) -> Floats:
-    method, count = family.node.method, len(family.parents)
-    if count == 0:
-        offsets, weights = np.zeros((0, 1)), np.ones(1)
-    elif method.name == "sample":
-        offsets = np.random.default_rng(method.seed).random((method.samples, count)).T
-        weights = np.ones(method.samples)
+    """ln P(state | case), by case and state. No row depends on which others are asked for."""
+    method, states, parents = family.node.method, len(family.node.states), len(family.parents)
+    if not parents:
+        mean = family.values(normal.mean, cases, np.empty((1, 0, 1)))
+        return log_masses(mean.ravel(), normal.var, states)
+    if method.name == "integrate":
+        return normalised(integrate(normal, family, cases))
+    if method.name == "sample":
+        family.require_points(len(cases) * method.samples, f" (`samples={method.samples}`)")
+        points = draws(parents, method.samples, method.seed)
+        mix: Mix = mesh_mix(normal.var, family)
     else:
-        if method.name == "agena":
-            line = np.linspace(0, 1, method.points) if method.points > 1 else np.array([0.5])
-            mass = np.ones(len(line))
+        count = method.points**parents
+        points = equidistant(parents, method.points)
+        density = 512 / math.sqrt(min(normal.var, 1))  # good to 1e-7
+        if density < min(16 * count, 1e6):
+            mix = MeshMix(normal.var, family, density)
         else:
-            line, mass = np.polynomial.legendre.leggauss({1: 200, 2: 48, 3: 12}.get(count, 4))
-            line = (line + 1) / 2
-        index = np.indices((len(line),) * count).reshape(count, -1)
-        offsets, weights = line[index], mass[index].prod(axis=0)
-    rows = []
-    for case in cases:
-        points = {
-            name: (state + offset) / len(states)
-            for (name, states), state, offset in zip(
-                family.parents.items(), case, offsets, strict=True
-            )
-        }
-        means = np.atleast_1d(evaluate(normal.mean, points))
-        if not np.isfinite(means).all():
-            raise RunError("undefined-mean", "the mean is not finite", "", family.node.name)
-        logs = log_masses(means, normal.var, len(family.node.states))
-        rows.append(log_sum(logs + np.log(weights / weights.sum()), axis=1))
-    return np.array(rows)
+            mix = exact_mix(normal.var, states)
+        family.require_points(len(cases) * count, f" (`points={method.points}`)")
+
+    def means(rows: Ints, offsets: Floats) -> Floats:
+        return family.values(normal.mean, cases[rows], offsets)
+
+    return normalised(average(means, np.arange(len(cases)), points, mix, states))

@@ -1,0 +1,246 @@
+"""`calibrate`: the weighted function, weights and variance that best match an expert's rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from gbnc.runtime.answers import Answer
+from gbnc.runtime.arrays import Floats, Ints
+from gbnc.runtime.distributions import TNormal
+from gbnc.runtime.errors import RunError
+from gbnc.runtime.formulas import FUNCTIONS, Function, Weighted, mentions
+from gbnc.runtime.model import DiscreteNode
+from gbnc.runtime.ranked.family import Family
+from gbnc.runtime.ranked.fitting import Fit, Fitter
+from gbnc.runtime.ranked.methods import row_logs
+from gbnc.runtime.ranked.questions import telling_cases
+from gbnc.runtime.spelling import listing, spell, spell_number, spell_state
+from gbnc.runtime.view import Block, Cell, Code, Column, Fact, Lazy, Note, Rows, Shades
+
+if TYPE_CHECKING:
+    from gbnc.runtime.network import Network
+
+_MISFIT = 0.2  # of a row's probability in the wrong states
+_ALIKE = 0.05  # two fits that differ by less in every case are the same model
+_SHARP = 0.0005  # a variance below this is seldom meant
+
+
+class Judgement(NamedTuple):
+    states: tuple[int, ...]  # one for each of the node's parents
+    asked: tuple[float, ...]  # a named state is a 1 among zeros
+
+
+@dataclass(frozen=True)
+class Candidate:
+    function: Function
+    weights: tuple[float, ...]
+    var: float
+    score: float
+
+
+@dataclass(frozen=True)
+class FittedRow:
+    given: dict[str, str]
+    asked: tuple[float, ...]
+    fitted: list[float]
+
+
+@dataclass(frozen=True)
+class Calibration(Candidate):
+    node: str
+    states: tuple[str, ...]
+    candidates: list[Candidate]
+    rows: list[FittedRow]
+    source: str
+    notes: list[str]
+
+    def view(self, network: Network) -> Iterable[Block]:
+        yield Fact("Best function", self.function)
+        yield Fact("Score", self.score, "the mean squared error of a row; 0 is a perfect fit")
+        parents = list(self.rows[0].given)
+        columns = [*map(Column, (*parents, "")), *(Column(s, "probability") for s in self.states)]
+        shades = Shades(len(parents) + 1, 1.0, self.node)
+        yield Rows(columns, Lazy(2 * len(self.rows), self._line), "Asked and fitted", shades)
+        yield Rows(
+            [
+                Column("Function"),
+                Column("Weights"),
+                *(Column(t, "number") for t in ("var", "Score")),
+            ],
+            [(c.function, _weights_text(c), c.var, c.score) for c in self.candidates],
+            "The best fit of each function",
+        )
+        yield Code(self.source)
+        yield from (Note(text, warning=True) for text in self.notes)
+
+    def _line(self, number: int) -> list[Cell]:
+        row = self.rows[number // 2]
+        if number % 2:
+            return [*row.given.values(), "fitted", *row.fitted]
+        return [*row.given.values(), "asked", *row.asked]
+
+
+@dataclass(frozen=True)
+class Question:
+    given: dict[str, str]
+    declared: list[float]
+
+
+@dataclass(frozen=True)
+class Questions:
+    node: str
+    states: tuple[str, ...]
+    questions: list[Question]
+    source: str
+
+    def view(self, network: Network) -> Iterable[Block]:
+        yield Note(
+            f"These cases tell most about {self.node}. Replace each row with your own "
+            "probabilities, or with the most likely state, and run the block."
+        )
+        yield Code(self.source)
+
+
+@dataclass(frozen=True)
+class Calibrate:
+    node: str
+    judgements: tuple[Judgement, ...]
+    write: Callable[[DiscreteNode], str]
+
+    def run(self, network: Network) -> Answer:
+        model = network.model
+        node = model.nodes[self.node]
+        assert isinstance(node, DiscreteNode)
+        declared = node.distribution
+        assert isinstance(declared, TNormal) and isinstance(declared.mean, Weighted)
+        if not node.parents:
+            raise RunError(
+                "calibrate-without-parents",
+                f"`{node.name}` has no parents, so there are no weights to fit",
+                f"name its parents in `{declared.mean.function}(…)`, or give its probabilities",
+            )
+        family = Family(node, {name: model.states(name) for name in node.parents}, network.limits)
+        if self.judgements:
+            return self._fit(declared.mean, family)
+        return _ask(declared, telling_cases(declared.mean.operands, family), family)
+
+    def _fit(self, mean: Weighted, family: Family) -> Calibration:
+        cases = np.array([each.states for each in self.judgements])
+        asked = np.array([each.asked for each in self.judgements], dtype=float)
+        fitter = Fitter(mean.operands, family, cases, asked)
+        # The declared function wins a tie.
+        fits = sorted(
+            map(fitter.fit, FUNCTIONS), key=lambda f: (f.score, f.function != mean.function)
+        )
+        best = fits[0]
+        notes = [
+            *_misfit_notes(fits, cases, asked, family),
+            *_rival_notes(fits, mean, cases, family),
+            *_weight_notes(best, mean, fitter.loose_weights(best, _margin(best))),
+        ]
+        if best.var < _SHARP and np.any(asked == 1):
+            notes.append(
+                "The variance is tiny because a named state counts as certain. "
+                "Give probabilities in some rows to say how sure you are."
+            )
+        rows = zip(cases, self.judgements, best.rows.tolist(), strict=True)
+        return Calibration(
+            *best[:4],
+            node=self.node,
+            states=family.node.states.names,
+            candidates=[Candidate(*fit[:4]) for fit in fits],
+            rows=[FittedRow(family.given(case), each.asked, fitted) for case, each, fitted in rows],
+            source=self.write(replace(family.node, distribution=_normal(best, mean))),
+            notes=notes,
+        )
+
+
+def _ask(declared: TNormal, cases: Ints, family: Family) -> Questions:
+    node = family.node
+    rows = np.exp(row_logs(declared, family, cases))
+    questions = [
+        Question(family.given(c), row.tolist()) for c, row in zip(cases, rows, strict=True)
+    ]
+    heads = [", ".join(map(spell_state, each.given.values())) + ":" for each in questions]
+    width = max(map(len, heads))
+    lines = [
+        f"calibrate {spell(node.name)} by({', '.join(map(spell, node.parents))}) {{",
+        "  # Each row is what the declared node says now. Replace it with your own judgement.",
+        f"  # The states are {', '.join(map(spell_state, node.states.names))}.",
+        *(f"  {head:{width}} [{_hundredths(row)}]" for head, row in zip(heads, rows, strict=True)),
+        "}",
+    ]
+    return Questions(node.name, node.states.names, questions, "\n".join(lines))
+
+
+def _hundredths(row: Floats) -> str:
+    """Rounded so that they still sum to 1."""
+    whole = np.floor(row * 100)
+    whole[np.argsort(whole - row * 100, kind="stable")[: 100 - int(whole.sum())]] += 1
+    return ", ".join(f"{each / 100:.2f}" for each in whole)
+
+
+def _misfit_notes(fits: list[Fit], cases: Ints, asked: Floats, family: Family) -> Iterator[str]:
+    rows = np.array([fit.rows for fit in fits])
+    distances = np.abs(rows - asked).sum(axis=2).min(axis=0) / 2
+    # A named state says only which one is the most likely.
+    same_mode = (rows.argmax(axis=2) == asked.argmax(axis=1)).any(axis=0)
+    distances[same_mode & (asked.max(axis=1) == 1)] = 0
+    worst_first = np.argsort(-distances, kind="stable")[: np.count_nonzero(distances > _MISFIT)]
+    missed = list(dict.fromkeys(f"({family.describe(cases[at])})" for at in worst_first))
+    if missed:
+        yield (
+            f"No function fits {listing(missed, most=3)} along with the other rows. "
+            "Check for a slip; if there is none, give such cases rows of their own in a `by` table."
+        )
+
+
+def _rival_notes(fits: list[Fit], mean: Weighted, cases: Ints, family: Family) -> Iterator[str]:
+    best = fits[0]
+    rivals = [fit for fit in fits[1:] if fit.score - best.score < _margin(best)]
+    if not rivals:
+        return
+    names = listing([fit.function for fit in rivals], "or")
+    text = f"These rows cannot tell {best.function} from {names}."
+    judged = set(map(tuple, cases))
+    new = [case for case in telling_cases(mean.operands, family) if tuple(case) not in judged]
+    if new:
+        tables = [
+            np.exp(row_logs(_normal(f, mean), family, np.array(new))) for f in (best, *rivals)
+        ]
+        gaps = np.ptp(tables, axis=0).max(axis=1)
+        if gaps.max() > _ALIKE:
+            text += f" Add a row for ({family.describe(new[gaps.argmax()])}), where they differ."
+    yield text
+
+
+def _weight_notes(best: Fit, mean: Weighted, loose: list[int]) -> Iterator[str]:
+    names = ["min", "max"]
+    if best.function != "MIXMINMAX":
+        parents = [list(dict.fromkeys(mentions(operand))) for operand in mean.operands]
+        names = [p[0] if len(p) == 1 else f"argument {at + 1}" for at, p in enumerate(parents)]
+    if loose:
+        yield (
+            f"These rows do not settle the weight of {listing([names[at] for at in loose], 'or')}: "
+            "half or double the value fits about as well."
+        )
+
+
+def _margin(best: Fit) -> float:
+    """Scores this close are as good as each other, given how roughly people judge."""
+    return 0.1 * best.score + 1e-4
+
+
+def _normal(fit: Fit, declared: Weighted) -> TNormal:
+    return TNormal(Weighted(fit.function, declared.operands, fit.weights), fit.var)
+
+
+def _weights_text(candidate: Candidate) -> str:
+    texts = list(map(spell_number, candidate.weights))
+    return (
+        "min={}, max={}".format(*texts) if candidate.function == "MIXMINMAX" else ", ".join(texts)
+    )

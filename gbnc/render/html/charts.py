@@ -1,0 +1,158 @@
+"""Curves, densities and heat maps, drawn by matplotlib."""
+
+import io
+import math
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from gbnc.render.cells import shown, value_of, visible
+from gbnc.render.html.svg import INK, inline
+from gbnc.render.terminal_charts import largest
+from gbnc.runtime.arrays import Floats
+from gbnc.runtime.view import Cell, Curve, Density, Measured, Rows, Shades
+
+# As in report.css.
+_BLUE, _AMBER, _RED, _GREY = "#3b7dd8", "#dd8f2d", "#dc4c4c", "#8a94a3"
+
+_MOST_DOTS = 60
+_MOST_TICKS = 24
+_LONGEST_TICK = 24
+_STYLE: dict[str, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "gbnc",
+    "text.parse_math": False,
+    "font.size": 9,
+    "figure.constrained_layout.use": True,
+    "savefig.transparent": True,
+    "legend.frameon": False,
+    "axes.edgecolor": _GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": _GREY,
+    "grid.alpha": 0.25,
+    "xtick.color": _GREY,
+    "ytick.color": _GREY,
+} | dict.fromkeys(("text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"), INK)
+
+
+def drawn(block: Rows, chart: Curve | Density | Shades) -> str:
+    """The chart as SVG, whatever the user's own matplotlib settings."""
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text
+        rows, titles = block.rows[:], [visible(column.title) for column in block.columns]
+        match chart:
+            case Curve():
+                figure = _curve(rows, titles, chart)
+                description = f"{titles[chart.y]} against {titles[chart.x]}"
+            case Density():
+                figure = _density(rows, titles, chart)
+                description = f"density of {titles[chart.x]}"
+            case Shades():
+                figure = _heat_map(rows, titles, chart)
+                description = f"heat map of {visible(block.title)}"
+        stream = io.StringIO()
+        figure.savefig(stream, format="svg")
+    return inline(stream.getvalue(), description)
+
+
+def _numbers(rows: Sequence[Sequence[Cell]], at: int) -> Floats:
+    return np.array([value_of(row[at]) for row in rows], dtype=float)
+
+
+def _mark(axis: Axis, most: int, whole: bool = False) -> None:
+    """Ticks that read as the tables do, with no offset or factor to overlook in a corner."""
+    low, high = sorted(axis.get_view_interval())
+    for count in (most, most // 2):
+        ticks = MaxNLocator(count, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high)
+        inside = [float(tick) for tick in ticks if low <= tick <= high]
+        labels = [shown(Measured(tick, high - low)) for tick in inside]
+        if max(map(len, labels), default=0) <= 7:
+            break
+    axis.set_ticks(inside, labels)
+
+
+def _curve(rows: Sequence[Sequence[Cell]], titles: Sequence[str], chart: Curve) -> Figure:
+    figure = Figure((7.2, 2.7))
+    axes, x, y = figure.subplots(), _numbers(rows, chart.x), _numbers(rows, chart.y)
+    infinite = np.isinf(y)
+    finite = np.where(infinite, np.nan, y)
+    top = largest(y.tolist())
+    axes.plot(x, finite, color=_BLUE, marker="o" if len(x) <= _MOST_DOTS else "", markersize=4)
+    if len(x) > _MOST_DOTS and infinite.any():  # a point between two gaps would leave no line
+        gaps = np.pad(infinite, 1, constant_values=True)
+        alone = gaps[:-2] & gaps[2:] & ~infinite
+        axes.plot(x[alone], y[alone], "o", color=_BLUE, markersize=4)
+    axes.set_ylim(min(0.0, y.min()), 1.05 * top)
+    _mark(axes.yaxis, 5)
+    if infinite.any():
+        marked = x[infinite][:: math.ceil(infinite.sum() / _MOST_DOTS)]
+        axes.plot(marked, np.full(len(marked), 1.2 * top), "^", color=_RED, markersize=5)
+        ticks, labels = axes.get_yticks(), [text.get_text() for text in axes.get_yticklabels()]
+        axes.set_yticks([*ticks, 1.2 * top], [*labels, "∞"])
+    _mark(axes.xaxis, 10, whole=isinstance(rows[0][chart.x], int))
+    axes.set(xlabel=titles[chart.x], ylabel=titles[chart.y])
+    axes.grid(axis="y")
+    return figure
+
+
+def _density(rows: Sequence[Sequence[Cell]], titles: Sequence[str], chart: Density) -> Figure:
+    figure = Figure((4.2, 1.9))
+    axes, x, y = figure.subplots(), _numbers(rows, chart.x), _numbers(rows, chart.y)
+    axes.fill([x[0], *x, x[-1]], [0, *y, 0], color=_BLUE, alpha=0.2, linewidth=0)
+    axes.plot(x, y, color=_BLUE, label=titles[chart.y])
+    if chart.beside is not None:
+        axes.plot(x, _numbers(rows, chart.beside), "--", color=_AMBER, label=titles[chart.beside])
+        figure.legend(loc="outside upper right", ncols=2, borderpad=0)
+    axes.margins(x=0)
+    axes.set_ylim(bottom=0)
+    axes.set_yticks([])
+    axes.spines["left"].set_visible(False)
+    _mark(axes.xaxis, 7)
+    return figure
+
+
+def _heat_map(rows: Sequence[Sequence[Cell]], titles: Sequence[str], chart: Shades) -> Figure:
+    first = chart.first
+    grid = np.array([[*map(value_of, row[first:])] for row in rows], dtype=float)
+    full, signed = chart.full or largest(grid.ravel().tolist()), bool((grid < 0).any())
+    colours = LinearSegmentedColormap.from_list("", [_AMBER] * signed + ["#f4f6f9", _BLUE])
+    figure = Figure((7.2, min(2.0 + 0.16 * len(rows), 5.4)))
+    axes = figure.subplots()
+    image = axes.imshow(
+        grid,
+        colours.with_extremes(bad=_RED),
+        vmin=-full if signed else 0,
+        vmax=full,
+        aspect="auto",
+        interpolation="none",
+    )
+    scale = figure.colorbar(image, aspect=30, label="red: ∞" if np.isinf(grid).any() else "")
+    scale.outline.set_visible(False)  # type: ignore[operator]
+    _mark(scale.ax.yaxis, 6)
+    _name(axes, "x", titles[first:], visible(chart.across))
+    names = [", ".join(map(shown, row[:first])) for row in rows]
+    _name(axes, "y", names, ", ".join(titles[:first]))
+    return figure
+
+
+def _name(axes: Axes, side: str, names: Sequence[str], title: str) -> None:
+    """Label as many of a grid's rows or columns as have room."""
+    axis, step = axes.xaxis if side == "x" else axes.yaxis, math.ceil(len(names) / _MOST_TICKS)
+    labels = [
+        name if len(name) <= _LONGEST_TICK else name[: _LONGEST_TICK - 1] + "…"
+        for name in names[::step]
+    ]
+    crowded = side == "x" and len(labels) * (max(map(len, labels)) + 1) > 70
+    axis.set_ticks(range(0, len(names), step), labels, rotation=90 if crowded else 0)
+    axis.set_label_text(title + f" (1 in {step} labelled)" * (step > 1))
+    axes.spines[:].set_visible(False)

@@ -1,0 +1,111 @@
+"""The picture of the network: marginals in the nodes, and arcs as thick as their KL."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from gbnc.render.cells import shown, visible
+from gbnc.render.html.cards import Card, card_of, text_width
+from gbnc.render.html.layout import Layout, Link, laid_out
+from gbnc.render.terminal_charts import largest
+from gbnc.runtime.analyses.judging import arrow
+from gbnc.runtime.analyses.query import DiscreteMarginal, GaussianMarginal, Question
+from gbnc.runtime.analyses.remove import RankArcs
+from gbnc.runtime.errors import RunError
+from gbnc.runtime.model import Arc, Model
+from gbnc.runtime.network import Network
+from gbnc.runtime.sensitivity.comparison import Focus
+from gbnc.runtime.sensitivity.removal import Rules
+
+_MOST_NODES = 500
+_MOST_ARCS = 800
+_MOST_LAYERS_CROSSED = 5_000  # by all arcs together: Graphviz places a hidden node at each
+_MOST_LABELLED_ARCS = 24
+_THINNEST, _THICKEST = 0.8, 7.0
+
+
+class Arrow(NamedTuple):
+    tooltip: str
+    kl: str  # empty where there is no room to show it
+    thickness: float
+    infinite: bool
+
+
+class Picture(NamedTuple):
+    warnings: list[str]
+    layout: Layout | None = None
+    cards: tuple[Card, ...] = ()
+    arrows: tuple[Arrow, ...] = ()
+    key: tuple[Arrow, ...] = ()
+    has_marginals: bool = False
+    has_moments: bool = False
+    approximate: bool = False
+
+
+def picture_of(network: Network) -> Picture:
+    model = network.model
+    if not model.nodes:
+        return Picture([])
+    if excess := _excess(model):
+        return Picture([f"The network is too large to draw: {excess}."])
+    warnings, approximate = [], False
+    marginals: Mapping[str, GaussianMarginal | DiscreteMarginal] = {}
+    kls: dict[Arc, float] = {}
+    try:
+        marginals = Question().run(network).marginals
+    except RunError as error:
+        warnings.append(f"The nodes show no marginals: {error.message}.")
+    try:
+        ranked = RankArcs(Focus(), Rules()).run(network)
+        kls = {row.arc: row.kl for row in ranked.ranking}
+        approximate = ranked.standard_error is not None
+    except RunError as error:
+        warnings.append(f"The arcs show no KL: {error.message}.")
+
+    full, labelled = largest([*kls.values()]), len(model.arcs) <= _MOST_LABELLED_ARCS
+    cards = tuple(card_of(node, marginals.get(name)) for name, node in model.nodes.items())
+    arrows = tuple(_arrow(arrow(arc), kls.get(arc), full, labelled) for arc in model.arcs)
+    place = {name: at for at, name in enumerate(model.nodes)}
+    links = [
+        Link(place[parent], place[child], each.thickness, _label_width(each))
+        for (parent, child), each in zip(model.arcs, arrows, strict=True)
+    ]
+    samples = [0.0, full / 2, full] if any(0 < kl < math.inf for kl in kls.values()) else [0.0]
+    samples += [math.inf] * (math.inf in kls.values())
+    return Picture(
+        warnings,
+        laid_out([(card.width, card.height) for card in cards], links),
+        cards,
+        arrows,
+        tuple(_arrow("", kl, full, True) for kl in samples if kls),
+        bool(marginals),
+        any(isinstance(marginal, GaussianMarginal) for marginal in marginals.values()),
+        approximate,
+    )
+
+
+def _arrow(name: str, kl: float | None, full: float, labelled: bool) -> Arrow:
+    if kl is None:
+        return Arrow(visible(name), "", 1.5, False)
+    thickness = round(_THINNEST + (_THICKEST - _THINNEST) * min(kl / full, 1.0), 2)
+    label = shown(kl, digits=3) if labelled else ""
+    return Arrow(f"{visible(name)}: KL {shown(kl)}", label, thickness, math.isinf(kl))
+
+
+def _label_width(each: Arrow) -> int:
+    return math.ceil(text_width(each.kl) + each.thickness) + 6 if each.kl else 0
+
+
+def _excess(model: Model) -> str | None:
+    if len(model.nodes) > _MOST_NODES or len(model.arcs) > _MOST_ARCS:
+        return f"a picture holds {_MOST_NODES} nodes and {_MOST_ARCS} arcs"
+    layer: dict[str, int] = {}
+    for name in model.order:
+        layer[name] = 1 + max((layer[p] for p in model.nodes[name].parents), default=0)
+    # Graphviz moves a node down to just above its highest child, where that shortens arcs.
+    lowest = dict.fromkeys(layer, math.inf)
+    for parent, child in model.arcs:
+        lowest[parent] = min(lowest[parent], layer[child] - 1)
+    if sum(layer[child] - lowest[parent] for parent, child in model.arcs) > _MOST_LAYERS_CROSSED:
+        return "it has too many long arcs"
+    return None

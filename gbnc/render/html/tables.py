@@ -1,0 +1,187 @@
+"""Tables, with the bars and shades that CSS draws inside them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from gbnc.render.cells import shown, value_of, visible
+from gbnc.render.terminal_charts import largest
+from gbnc.runtime.view import Bars, Cell, Measured, Ranges, Rows, Shades
+
+_PAPER_CHARACTERS = 112  # across an upright A4 or Letter page
+_GAP_CHARACTERS = 3
+_WRAPPED_CHARACTERS = 22
+_MOST_TABLE_CELLS = 20_000  # browsers lay out tables far more slowly than text
+_TALLEST_UNSCROLLED = 32
+
+
+class Room(NamedTuple):
+    """How much of a long table to show, and where the reader finds what is left."""
+
+    rows: int
+    folded_cells: int  # in the rows after those, which are kept as plain text
+    elsewhere: str
+
+
+ON_PAGE = Room(1_000, 2_000_000, "--format csv writes them all")
+IN_NOTEBOOK = Room(200, 0, "the result's attributes hold them all")
+
+
+class Entry(NamedTuple):
+    text: str
+    indent: float = 0.0  # from the right, in digits, so that decimal points line up
+    shade: float = 0.0  # from -1 to 1
+    infinite: bool = False
+
+
+class Shown(NamedTuple):
+    title: str
+    numeric: bool
+    shaded: bool
+    entries: list[Entry]
+
+    @property
+    def characters(self) -> float:
+        widest = max(len(entry.text) + entry.indent for entry in self.entries)
+        unbroken = max(widest if self.numeric else min(widest, _WRAPPED_CHARACTERS), 4)
+        return max(unbroken, min(len(self.title), _WRAPPED_CHARACTERS)) + _GAP_CHARACTERS
+
+
+class Stroke(NamedTuple):
+    """One bar, in percentages of its track."""
+
+    kind: str
+    start: float
+    length: float
+
+
+class Drawing(NamedTuple):
+    key: list[tuple[str, str]]  # what each kind of stroke stands for
+    strokes: list[list[Stroke]]  # by row
+    ends: tuple[str, str] | None = None  # of the scale, where it does not start at 0
+
+
+class Table(NamedTuple):
+    panels: list[list[Shown]]  # a wide table goes on below, with its key columns again
+    across: str
+    drawing: Drawing | None
+    total: int
+    count: int  # of the rows in the panels
+    folded_count: int
+    folded: Iterator[str]
+
+    @property
+    def scrolls(self) -> bool:
+        return self.count * len(self.panels) > _TALLEST_UNSCROLLED
+
+
+def table_of(block: Rows, room: Room) -> Table:
+    chart, width, total = block.chart, len(block.columns), len(block.rows)
+    rows = block.rows[: max(1, min(room.rows, _MOST_TABLE_CELLS // width))]
+    folded = range(len(rows), min(total, len(rows) + room.folded_cells // width))
+    columns = _columns(block, rows) if rows else []
+    drawing = None
+    if isinstance(chart, Bars):
+        drawing = _bars(block, chart, rows)
+    elif isinstance(chart, Ranges):
+        drawing = _ranges(chart, rows)
+    keys = chart.first if isinstance(chart, Shades) else 1
+    return Table(
+        [columns] if drawing else _panels(columns, keys),
+        visible(chart.across) if isinstance(chart, Shades) else "",
+        drawing,
+        total,
+        len(rows),
+        len(folded),
+        _as_text(block, folded),
+    )
+
+
+def _columns(block: Rows, rows: Sequence[Sequence[Cell]]) -> list[Shown]:
+    first, full = len(block.columns), 1.0
+    if isinstance(block.chart, Shades):
+        first = block.chart.first
+        full = block.chart.full or largest([value_of(c) for row in rows for c in row[first:]])
+    columns = []
+    for at, column in enumerate(block.columns):
+        cells = [row[at] for row in rows]
+        texts, numeric = [shown(cell, column.kind) for cell in cells], column.kind != "text"
+        if at >= first:
+            shares = [value_of(cell) / full for cell in cells]
+            entries = [
+                Entry(text, 0.0, round(max(-1.0, min(share, 1.0)), 2), math.isinf(share))
+                for text, share in zip(texts, shares, strict=True)
+            ]
+        else:
+            entries = _aligned(texts) if column.kind == "number" else [*map(Entry, texts)]
+        if numeric or not at or any(texts):
+            columns.append(Shown(visible(column.title), numeric, at >= first, entries))
+    return columns
+
+
+def _aligned(texts: Sequence[str]) -> list[Entry]:
+    # A decimal point is half as wide as a digit.
+    tails = [len(text.lstrip("-0123456789∞")) - text.count(".") / 2 for text in texts]
+    longest = max(tails)
+    return [Entry(text, longest - tail) for text, tail in zip(texts, tails, strict=True)]
+
+
+def _panels(columns: Sequence[Shown], keys: int) -> list[list[Shown]]:
+    start, rest = columns[:keys], columns[keys:]
+    widths = [column.characters for column in rest]
+    room = max(_PAPER_CHARACTERS - sum(key.characters for key in start), _PAPER_CHARACTERS / 3)
+    panels, used = [list(start)], 0.0
+    for column, width in zip(rest, widths, strict=True):
+        if used and used + width > room:
+            panels.append(list(start))
+            used = 0.0
+        panels[-1].append(column)
+        used += width
+    return panels
+
+
+def _bars(block: Rows, chart: Bars, rows: Sequence[Sequence[Cell]]) -> Drawing:
+    series = {"bar": chart.value} | ({} if chart.beside is None else {"beside": chart.beside})
+    full = chart.full or largest([value_of(row[at]) for row in rows for at in series.values()])
+
+    def stroke(kind: str, value: float) -> Stroke:
+        length = round(100 * min(abs(value) / full, 1.0), 2)
+        return Stroke("infinite" if math.isinf(value) else kind, 0, length)
+
+    return Drawing(
+        [(kind, visible(block.columns[at].title)) for kind, at in series.items()],
+        [[stroke(kind, value_of(row[at])) for kind, at in series.items()] for row in rows],
+    )
+
+
+def _ranges(chart: Ranges, rows: Sequence[Sequence[Cell]]) -> Drawing:
+    centre = chart.centre
+    ranges = [(value_of(row[chart.low]), value_of(row[chart.high])) for row in rows]
+    least = min([centre, *(low for low, _ in ranges)])
+    most = max([centre, *(high for _, high in ranges)])
+    if most - least <= 1e-12 * abs(centre):  # only rounding, which must not fill the scale
+        return Drawing([], [[] for _ in rows])
+
+    def stroke(kind: str, start: float, end: float) -> Stroke:
+        offset, length = start - least, max(end - start, 0.0)
+        return Stroke(kind, *(round(100 * (x / (most - least)), 2) for x in (offset, length)))
+
+    strokes = [
+        [
+            stroke("below", low, min(high, centre)),
+            stroke("bar", max(low, centre), high),
+            stroke("centre", centre, centre),
+        ]
+        for low, high in ranges
+    ]
+    left, middle, right = (shown(Measured(x, most - least)) for x in (least, centre, most))
+    return Drawing([("centre", middle)], strokes, (left, right))
+
+
+def _as_text(block: Rows, chosen: range) -> Iterator[str]:
+    """Pieces of a thousand lines: few enough to escape quickly, and small enough to stream."""
+    kinds = [column.kind for column in block.columns]
+    yield "\t".join(visible(column.title) for column in block.columns) + "\n"
+    for start in chosen[::1000]:
+        rows = block.rows[start : min(start + 1000, chosen.stop)]
+        yield "".join("\t".join(map(shown, row, kinds)) + "\n" for row in rows)

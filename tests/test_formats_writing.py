@@ -125,6 +125,12 @@ def test_constant_arguments_are_not_mistaken_for_weights():
     assert write(loaded(".gbn", text), ".gbn")[0] == text
 
 
+def test_a_long_function_is_laid_out_as_the_formatter_does():
+    text = RELEASE.replace("var=0.01)", f'var=0.01) label="{"long " * 10}"')
+    opened = "WMIN(\n  Skill: 3,\n  1 - Stress: 1,\n  var=0.01,\n) label="
+    assert opened in write(loaded(".gbn", text), ".gbn")[0]
+
+
 def test_shared_states_are_named_once_and_long_lines_are_broken():
     states = " ".join(f'"band, {at}"' for at in range(30))
     data = " ".join(str(at + 1.5) for at in range(30))

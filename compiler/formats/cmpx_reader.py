@@ -5,16 +5,17 @@ import re
 from gbnc.compiler.formats.cmpx_tables import TableReader
 from gbnc.compiler.formats.importer import Importer
 from gbnc.compiler.formats.json_tree import Json, parse_json
-from gbnc.compiler.formats.messages import malformed, named, note, unknown_state
+from gbnc.compiler.formats.messages import excerpt, malformed, named, note, unknown_state
 from gbnc.compiler.reporter import AlreadyReported, declared_twice
 from gbnc.grammar.source import Span
 from gbnc.runtime.distributions import Method
 from gbnc.runtime.findings import Finding, InState, Likelihood
-from gbnc.runtime.spelling import spell
+from gbnc.runtime.spelling import listing, spell
 
 _NUMBER = r"[-+]?(?:Infinity|[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?)"
 _INTERVAL = re.compile(rf"({_NUMBER})(?: - ({_NUMBER}))?")
 _NUMERIC_TYPES = ("ContinuousInterval", "IntegerInterval", "DiscreteReal")
+_TYPES = ("Boolean", "Labelled", "Ranked", *_NUMERIC_TYPES)
 
 
 def read(importer: Importer, data: bytes) -> None:
@@ -29,8 +30,11 @@ def read(importer: Importer, data: bytes) -> None:
             if configuration.flag("simulated"):
                 importer.refuse_kind(name, "simulated")
                 continue
-            states = [state.text().strip() for state in configuration["states"].elements()]
-            importer.set_states(name, states, ordered=configuration["type"].text() == "Ranked")
+            if (kind := configuration["type"]).text() not in _TYPES:
+                message = f"there is no type of node {excerpt(kind.text())}"
+                raise malformed(message, kind.span, f"use {listing(_TYPES, 'or')}")
+            states = list(map(_state_name, configuration["states"].elements()))
+            importer.set_states(name, states, ordered=kind.text() == "Ranked")
             configurations[name] = configuration
     parents = _read_links(importer, network, configurations)
     tables = TableReader(importer, _points(model))
@@ -141,9 +145,14 @@ def _finding(node: str, states: tuple[str, ...], observation: Json, numeric: boo
     return Likelihood(node, tuple(weights))
 
 
+def _state_name(value: Json) -> str:
+    """AgenaRisk takes a number for its text."""
+    return repr(value.number()) if isinstance(value.value, float) else value.text().strip()
+
+
 def _state(node: str, states: tuple[str, ...], value: Json, numeric: bool) -> int:
     """The state with this name, or the interval that holds this number."""
-    text = repr(value.value) if isinstance(value.value, float) else value.text().strip()
+    text = _state_name(value)
     for spelling in (text, text.removesuffix(".0")):
         if spelling in states:
             return states.index(spelling)

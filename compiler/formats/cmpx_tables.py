@@ -172,17 +172,11 @@ def _is_calculated(table: Json) -> bool:
 
 
 def _is_single_precision(values: Floats) -> bool:
-    """Whether each number is a float32, written in full or in its shortest form."""
-    return bool(np.array_equal(_shortest(values), values))
+    return all(float(f"{value:.9g}") == value for value in values.flat)
 
 
 def _as_typed(values: Floats) -> Floats:
     """0.6000000238418579 is how single precision holds the 0.6 that someone typed."""
     with np.errstate(all="ignore"):
-        widened = np.array_equal(values.astype(np.float32), values)
-    return _shortest(values) if widened else values
-
-
-def _shortest(values: Floats) -> Floats:
-    with np.errstate(all="ignore"):
-        return values.astype(np.float32).astype(str).astype(float)
+        single = values.astype(np.float32)
+    return single.astype(str).astype(float) if np.array_equal(single, values) else values

@@ -13,6 +13,8 @@ from gbnc.compiler.formats.exporter import Exporter
 from gbnc.compiler.formats.folding import folded
 from gbnc.compiler.formats.gbn_rows import row_text, typed_rows
 from gbnc.compiler.formats.infix import Notation
+from gbnc.grammar.layout import INDENT, WIDTH
+from gbnc.grammar.source import Source
 from gbnc.runtime.distributions import By, Distribution, Method, NoisyOr, Probabilities, TNormal
 from gbnc.runtime.findings import Finding, InState, Reading
 from gbnc.runtime.formulas import Formula, Weighted, mentions
@@ -21,9 +23,7 @@ from gbnc.runtime.spelling import quoted, spell, spell_arc, spell_number, spell_
 
 T = TypeVar("T")
 
-_WIDTH = 100
 _LONGEST_INLINE = 44  # characters in a list of states
-_INDENT = "  "
 _UP_TO_A_COMMA = re.compile(r'(?:[^",]++|"(?:[^"\\]|\\.)*+")++,?')
 _USUAL_METHOD = Method()
 
@@ -128,7 +128,10 @@ def _discrete_statement(
     distribution = distribution_text(node.distribution, node, model)
     method = _method_attributes(node.method, default) if _is_ranked(node) else []
     parts = (f"node {spell(node.name)}: {states} = {distribution}", *method, *_texts(node))
-    return _wrapped(" ".join(parts))
+    text = " ".join(parts)
+    if not isinstance(node.distribution, Probabilities) and _is_too_wide(text):
+        return _formatted(text)
+    return _wrapped(text)
 
 
 def _is_ranked(node: Node) -> TypeGuard[DiscreteNode]:
@@ -164,7 +167,7 @@ def _table(table: By[T], model: Model, text: Callable[[T], str]) -> str:
     for pattern, value in zip(table.patterns, table.values, strict=True):
         states = ["*" if at is None else each[at] for each, at in zip(names, pattern, strict=True)]
         rows.append(f"\n{', '.join(states)}: {text(value)}")
-    body = "".join(rows).replace("\n", "\n" + _INDENT)
+    body = "".join(rows).replace("\n", "\n" + INDENT)
     return f"by({', '.join(map(spell, table.parents))}) {{{body}\n}}"
 
 
@@ -239,17 +242,29 @@ def _spaced(statements: list[str]) -> Iterator[str]:
         yield statement
 
 
+def _is_too_wide(text: str) -> bool:
+    return max(map(len, text.split("\n"))) > WIDTH
+
+
+def _formatted(statement: str) -> str:
+    """The formatter lays out nested calls well, but is too slow for whole tables of numbers."""
+    from gbnc.grammar.formatter import rewrites
+    from gbnc.grammar.parser import parse
+
+    return next(rewrites(parse(Source("", statement)), lambda *_: None)).text.rstrip("\n")
+
+
 def _wrapped(text: str) -> str:
-    return "\n".join(_broken(line) if len(line) > _WIDTH else line for line in text.split("\n"))
+    return "\n".join(_broken(line) if len(line) > WIDTH else line for line in text.split("\n"))
 
 
 def _broken(line: str) -> str:
     """A long line, broken after commas: the one place where any statement may go on."""
-    indent = line[: len(line) - len(line.lstrip())] + _INDENT
+    indent = line[: len(line) - len(line.lstrip())] + INDENT
     first, *pieces = _UP_TO_A_COMMA.findall(line)
     lines = [first]
     for piece in pieces:
-        if len(lines[-1]) + len(piece) <= _WIDTH:
+        if len(lines[-1]) + len(piece) <= WIDTH:
             lines[-1] += piece
         else:
             lines.append(indent + piece.lstrip())

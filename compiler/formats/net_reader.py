@@ -160,13 +160,16 @@ class _Reader:
             self.table(name, parents, shape, self.data(name, attributes, span))
 
     def data(self, name: str, attributes: _Attributes, span: Span) -> Token:
-        if "data" in attributes:
+        if data := attributes.get("data"):
+            if data.count("(") != data.count(")"):
+                message = f"the brackets in the `data` of `{spell(name)}` do not pair up"
+                raise malformed(message, self.span(data), "give each `(` its `)`")
             if "model_data" in attributes:
                 message = "expressions were replaced by their stored tables in {}"
                 self.importer.remark(
                     name, "became-table", message, "compile in Hugin before saving"
                 )
-            return attributes["data"]
+            return data
         if "model_data" in attributes:
             way_out = "have Hugin generate their tables and save these with the network"
             self.importer.refuse(name, "expressions without a stored table", way_out, span)

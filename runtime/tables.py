@@ -98,6 +98,8 @@ def _ranked_logs(
     from gbnc.runtime.ranked.methods import row_logs
 
     parents = parents_of(normal)
+    numbers = len(rows) * (len(parents) + len(node.states))
+    limits.require("memory", 32 * numbers, f"the table of `{node.name}`")
     _, first, repeat = np.unique(
         layout.within(parents, rows), return_index=True, return_inverse=True
     )

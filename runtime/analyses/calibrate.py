@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,7 +12,6 @@ import numpy as np
 from gbnc.runtime.answers import Answer
 from gbnc.runtime.arrays import Floats, Ints
 from gbnc.runtime.distributions import TNormal
-from gbnc.runtime.errors import RunError
 from gbnc.runtime.formulas import FUNCTIONS, Function, Weighted, mentions
 from gbnc.runtime.model import DiscreteNode
 from gbnc.runtime.ranked.family import Family
@@ -117,12 +117,6 @@ class Calibrate:
         assert isinstance(node, DiscreteNode)
         declared = node.distribution
         assert isinstance(declared, TNormal) and isinstance(declared.mean, Weighted)
-        if not node.parents:
-            raise RunError(
-                "calibrate-without-parents",
-                f"`{node.name}` has no parents, so there are no weights to fit",
-                f"name its parents in `{declared.mean.function}(…)`, or give its probabilities",
-            )
         family = Family(node, {name: model.states(name) for name in node.parents}, network.limits)
         if self.judgements:
             return self._fit(declared.mean, family)
@@ -171,17 +165,18 @@ def _ask(declared: TNormal, cases: Ints, family: Family) -> Questions:
         f"calibrate {spell(node.name)} by({', '.join(map(spell, node.parents))}) {{",
         "  # Each row is what the declared node says now. Replace it with your own judgement.",
         f"  # The states are {', '.join(map(spell_state, node.states.names))}.",
-        *(f"  {head:{width}} [{_hundredths(row)}]" for head, row in zip(heads, rows, strict=True)),
+        *(f"  {head:{width}} [{_rounded(row)}]" for head, row in zip(heads, rows, strict=True)),
         "}",
     ]
     return Questions(node.name, node.states.names, questions, "\n".join(lines))
 
 
-def _hundredths(row: Floats) -> str:
-    """Rounded so that they still sum to 1."""
-    whole = np.floor(row * 100)
-    whole[np.argsort(whole - row * 100, kind="stable")[: 100 - int(whole.sum())]] += 1
-    return ", ".join(f"{each / 100:.2f}" for each in whole)
+def _rounded(row: Floats) -> str:
+    """To as few places as let the likeliest state take up the rounding of the others."""
+    places = max(math.ceil(2 * math.log10(len(row))), 2)
+    rounded = row.round(places)
+    rounded[row.argmax()] += 1 - rounded.sum()
+    return ", ".join(f"{each:.{places}f}" for each in rounded)
 
 
 def _misfit_notes(fits: list[Fit], cases: Ints, asked: Floats, family: Family) -> Iterator[str]:

@@ -73,7 +73,10 @@ class Fitter:
         point = self._search(function)
         best = self._measure(function, np.exp(point))
         for _ in range(4):
-            _, point = _descend(function, self._corrected(best), _point(best), 1e-7)
+            target = self._corrected(best)
+            _, point = _descend(function, target, _point(best), 1e-7)
+            # A kink, as where weights are all 1, stops that descent, but not the variance alone.
+            _, point = _descend(function, target, point, 1e-7, list(range(len(best.weights))))
             trial = self._measure(function, np.exp(point))
             settled = best.score - trial.score < _negligible(best.score) / 10
             best = min(best, trial, key=lambda fit: fit.score)
@@ -83,10 +86,10 @@ class Fitter:
 
     def loose_weights(self, fit: Fit, margin: float) -> list[int]:
         """The weights that can be halved or doubled, and the rest refitted, within the margin."""
-        point, target = _point(fit), self._corrected(fit)
-        allowed = _scores(fit.function, target, point[None])[0] + margin
         if len(self._operands) == 1:
             return []
+        point, target = _point(fit), self._corrected(fit)
+        allowed = _scores(fit.function, target, point[None])[0] + margin
 
         def is_loose(at: int, change: float) -> bool:
             held = [at]

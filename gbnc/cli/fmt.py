@@ -1,0 +1,69 @@
+"""`gbnc fmt`"""
+
+import gc
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from gbnc.cli import FAILED_CHECK, FINE
+from gbnc.cli.session import Session
+from gbnc.compiler.files import (
+    STANDARD_INPUT,
+    decode,
+    read_bytes,
+    replacing,
+    require_suffix,
+    whole_file,
+)
+from gbnc.compiler.reporter import AlreadyReported
+from gbnc.formatting import formatted, unified_diff
+from gbnc.grammar.parser import parse
+from gbnc.render.cells import visible
+
+
+def run(options: Namespace, session: Session) -> int:
+    changed = False
+    gc.disable()  # many new objects and no garbage
+    try:
+        for name in dict.fromkeys(options.files):
+            with session.reporter:
+                changed |= _format(name, options, session)
+    finally:
+        gc.enable()
+    return FAILED_CHECK if changed and options.check else FINE
+
+
+def _format(name: str, options: Namespace, session: Session) -> bool:
+    """Whether the text differs from its canonical form."""
+    path, reporter, piped = Path(name), session.reporter, name == STANDARD_INPUT
+    if piped:
+        name = "<stdin>"
+    else:
+        advice = "only specs are formatted; make one of another tool's file with `gbnc convert`"
+        require_suffix(path, (".gbn",), whole_file(name), advice)
+    with session.progress.of(f"formatting {name}"):
+        file = parse(decode(name, read_bytes(path, reporter)))
+        for diagnostic in file.diagnostics:
+            reporter.add(diagnostic)
+        if file.diagnostics:
+            raise AlreadyReported
+        rewrites = formatted(file, reporter)
+    text = "".join(rewrite.text for rewrite in rewrites)
+    changed = text != file.source.text
+    if options.diff:
+        _print_exactly("".join(unified_diff(visible(name), rewrites)))
+    elif options.check:
+        if changed:
+            print(f"would reformat {visible(name)}", file=sys.stderr)
+    elif piped:
+        _print_exactly(text)
+    elif changed:
+        with replacing(path) as stream:
+            stream.write(text)
+        print(f"reformatted {visible(name)}", file=sys.stderr)
+    return changed
+
+
+def _print_exactly(text: str) -> None:
+    """As bytes, so that Windows adds nothing to the line endings."""
+    sys.stdout.buffer.write(text.encode())

@@ -1,0 +1,27 @@
+"""`gbnc lsp`"""
+
+import sys
+from argparse import Namespace
+from importlib.util import find_spec
+
+from gbnc.cli import FINE
+from gbnc.cli.session import Session
+from gbnc.compiler.files import whole_file
+from gbnc.grammar.diagnostics import Mistake
+
+
+def run(options: Namespace, session: Session) -> int:
+    if find_spec("pygls") is None:
+        raise Mistake(
+            "missing-extra",
+            "the language server needs `pygls`, from gbnc's `lsp` extra",
+            whole_file("gbnc"),
+            'in a clone of gbnc, run `pip install ".[lsp]"`',
+        )
+
+    from gbnc.lsp.server import server
+
+    # pygls closes the stream that it is given, and `main` still has to flush standard output.
+    with open(sys.stdout.fileno(), "wb", closefd=False) as stream:
+        server.start_io(stdout=stream)
+    return FINE

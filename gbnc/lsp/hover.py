@@ -1,0 +1,125 @@
+"""What to say about the place under the pointer, as lines of plain text."""
+
+import math
+from collections.abc import Iterator
+
+from gbnc.compiler.directives.signatures import SIGNATURES
+from gbnc.grammar import syntax
+from gbnc.grammar.source import Span
+from gbnc.lsp.documents import Compiled
+from gbnc.lsp.symbols import Symbol, declaration, statement_of, symbol_at, use_at
+from gbnc.render.cells import FACT_DIGITS, number, shown, visible
+from gbnc.runtime.analyses.query import GaussianMarginal, Question
+from gbnc.runtime.analyses.remove import Remove
+from gbnc.runtime.errors import RunError
+from gbnc.runtime.model import Arc
+from gbnc.runtime.network import Network
+from gbnc.runtime.sensitivity.comparison import Focus
+from gbnc.runtime.sensitivity.removal import Rules
+from gbnc.runtime.spelling import spell, spell_arc, spell_state
+from gbnc.runtime.view import Measured
+
+_BAR = 20  # characters for a probability of 1
+
+
+def hover(compiled: Compiled, offset: int) -> tuple[Span, list[str]] | None:
+    statement = compiled.statement_from(offset)
+    if statement is None or offset > statement.span.end:
+        return None
+    use = use_at(statement, offset)
+    if use and use.place.role == "directive" and (signature := SIGNATURES.get(use.name.keyword)):
+        return use.name.span, [signature.summary, f"For example: {signature.example}"]
+    name, symbol = symbol_at(compiled, offset) or (None, None)
+    if symbol and not declaration(symbol, compiled.outline):
+        return None
+    node = symbol.name if symbol and symbol.kind == "node" else None
+    if name and symbol and node is None:
+        return name.span, [visible(line) for line in _declared(compiled, symbol)]
+    arc = _arc_at(statement, offset, node)
+    if node is None and arc is None:
+        return None
+    span = name.span if name else statement.span
+    return span, [visible(line) for line in _measured(compiled, node, arc)]
+
+
+def _declared(compiled: Compiled, symbol: Symbol) -> list[str]:
+    constants = compiled.program.declared.scope.constants
+    if symbol.kind == "constant" and symbol.name in constants:
+        return [f"let {spell(symbol.name)} = {number(constants[symbol.name], 12)}"]
+    statement = statement_of(symbol.owner or symbol, compiled.outline)
+    if isinstance(statement, syntax.NodeStatement) and statement.states:
+        span = statement.span.to(statement.states.span)
+    else:
+        assert statement
+        span = statement.span
+    return [" ".join(span.text.split())]
+
+
+def _arc_at(statement: syntax.Statement, offset: int, node: str | None) -> Arc | None:
+    """The arc that is written there, or that naming the node there makes."""
+    if isinstance(statement, syntax.NodeStatement):
+        return (node, statement.name.text) if node and node != statement.name.text else None
+    if isinstance(statement, syntax.ArcStatement):
+        child = statement.child.text
+        return node if node and node != child else statement.parent.text, child
+    pending: list[object] = [statement]
+    while pending:
+        match pending.pop():
+            case syntax.Pair(span, syntax.Name() as left, "->", syntax.Name() as right):
+                if span.start <= offset <= span.end:
+                    return left.text, right.text
+            case tuple() as parts:
+                pending += parts
+    return None
+
+
+def _measured(compiled: Compiled, node: str | None, arc: Arc | None) -> Iterator[str]:
+    if not _model_is_sound(compiled):
+        yield "Fix the errors in the declarations to see numbers here."
+        return
+    network = compiled.program.network
+    try:
+        if node:
+            yield from _marginal(network, node)
+        if arc:
+            yield from [""] * bool(node)
+            yield _removal(network, arc)
+    except RunError as error:
+        yield f"Not computed in the editor: {error.message}."
+
+
+def _model_is_sound(compiled: Compiled) -> bool:
+    """A mistake in a directive leaves the model as it is."""
+
+    def in_a_directive(span: Span) -> bool:
+        if span.source is not compiled.file.source:
+            return not span.source.name.lower().endswith(".gbn")  # a table of cases
+        match compiled.statement_from(span.start):
+            case syntax.Directive(name=syntax.Name(keyword=word)) | syntax.Broken(keyword=word):
+                return word in SIGNATURES
+        return False
+
+    return all(in_a_directive(d.span) for d in compiled.diagnostics if d.severity == "error")
+
+
+def _marginal(network: Network, name: str) -> Iterator[str]:
+    node = network.model.nodes[name]
+    label, unit = f": {node.label}" if node.label else "", f" ({node.unit})" if node.unit else ""
+    yield f"{spell(name)}{label}{unit}"
+    marginal = Question((name,)).run(network).marginals[name]
+    if isinstance(marginal, GaussianMarginal):
+        yield f"mean {shown(Measured(marginal.mean, marginal.sd))}, sd {number(marginal.sd)}"
+        return
+    width = max(len(spell_state(state)) for state in marginal.probabilities)
+    for state, chance in marginal.probabilities.items():
+        bar = "█" * round(_BAR * chance)
+        yield f"{spell_state(state):{width}}  {shown(chance, 'probability'):7} {bar}".rstrip()
+
+
+def _removal(network: Network, arc: Arc) -> str:
+    if arc[1] not in network.model.nodes or arc[0] not in network.model.nodes[arc[1]].parents:
+        return f"The model has no arc {spell_arc(arc)}."
+    kl = Remove([arc], Focus(), Rules()).run(network).kl
+    return (
+        f"KL of removing {spell_arc(arc)}: {number(kl, FACT_DIGITS)}{' nats' * math.isfinite(kl)}"
+    )

@@ -1,0 +1,43 @@
+"""Where in the open file to show each diagnostic."""
+
+from pathlib import Path
+
+from gbnc.grammar import syntax
+from gbnc.grammar.diagnostics import Diagnostic
+from gbnc.grammar.roles import uses
+from gbnc.grammar.source import Source, Span
+from gbnc.lsp.documents import Compiled
+
+
+def problems(compiled: Compiled) -> list[Diagnostic]:
+    """One in another file goes on the line that brings that file in, and points to its place."""
+    source = compiled.file.source
+    foreign = {each.span.source for each in compiled.diagnostics} - {source}
+    entrances = {other: _entrance(compiled, other) for other in foreign}
+    return [
+        each if each.span.source is source else _moved(each, entrances[each.span.source])
+        for each in compiled.diagnostics
+    ]
+
+
+def _moved(diagnostic: Diagnostic, span: Span) -> Diagnostic:
+    return diagnostic._replace(
+        message=f"{Path(diagnostic.file).name}:{diagnostic.line}: {diagnostic.message}",
+        span=span,
+        related=((diagnostic.span, "here"), *diagnostic.related),
+        replacement=None,
+    )
+
+
+def _entrance(compiled: Compiled, other: Source) -> Span:
+    includes = {file.source: span for span, file in compiled.gathered.included.items()}
+    if span := includes.get(other):
+        return span if span.source is compiled.file.source else _entrance(compiled, span.source)
+    name = Path(other.name).name
+    for statement in compiled.file.statements:
+        if isinstance(statement, syntax.Include) and statement.path.text.endswith(name):
+            return statement.span
+        for use in uses(statement):
+            if use.place == ("text", "cases", False) and use.name.text.endswith(name):
+                return use.name.span
+    return compiled.file.source.line(1)

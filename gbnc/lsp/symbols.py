@@ -1,0 +1,85 @@
+"""The declared things that names refer to."""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple
+
+from gbnc.grammar import syntax
+from gbnc.grammar.keywords import keyword
+from gbnc.grammar.outline import ListedStates, Outline
+from gbnc.grammar.roles import Role, Use, uses
+from gbnc.lsp.documents import Compiled
+
+Kind = Literal["node", "scale", "constant", "scenario", "state"]
+
+_KINDS: dict[Role, Kind] = {
+    **dict.fromkeys(("node", "subject", "operand"), "node"),
+    **dict.fromkeys(("constant", "count", "value"), "constant"),
+    "scale": "scale",
+    "finding": "scenario",
+}
+
+
+class Symbol(NamedTuple):
+    kind: Kind
+    name: str
+    owner: "Symbol | None" = None  # of a state: the scale or node that lists it
+
+
+def symbol_of(use: Use, statement: syntax.Statement, outline: Outline) -> Symbol | None:
+    name, (role, owner, _) = use
+    if isinstance(statement, syntax.StatesStatement) and role == "state":
+        return Symbol("state", name.text, Symbol("scale", statement.name.text))
+    if keyword(use, outline):
+        return None
+    if role in ("state", "value", "distribution"):
+        if states := outline.states_of(owner):
+            return Symbol("state", name.text, _owner(states))
+        if owner in outline.nodes and isinstance(scale := outline.nodes[owner].states, syntax.Name):
+            return Symbol("state", name.text, Symbol("scale", scale.text))
+    if role == "operand" and name.text in outline.constants:
+        return Symbol("constant", name.text)
+    return Symbol(_KINDS[role], name.text) if role in _KINDS else None
+
+
+def _owner(states: ListedStates) -> Symbol:
+    is_scale = isinstance(states.owner, syntax.StatesStatement)
+    return Symbol("scale" if is_scale else "node", states.owner.name.text)
+
+
+def statement_of(symbol: Symbol, outline: Outline) -> syntax.Statement | None:
+    """The one that declares it, if it is not a state."""
+    declared: dict[Kind, Mapping[str, syntax.Statement]] = {
+        "node": outline.nodes,
+        "scale": outline.scales,
+        "constant": outline.constants,
+        "scenario": outline.scenarios,
+    }
+    return declared[symbol.kind].get(symbol.name)
+
+
+def declaration(symbol: Symbol, outline: Outline) -> syntax.Name | None:
+    statement = statement_of(symbol.owner or symbol, outline)
+    found = occurrences(symbol, statement, outline) if statement else ()
+    return next((use.name for use in found if use.place.declares), None)
+
+
+def occurrences(symbol: Symbol, statement: syntax.Statement, outline: Outline) -> Iterator[Use]:
+    for use in uses(statement):
+        if use.name.text == symbol.name and symbol_of(use, statement, outline) == symbol:
+            yield use
+
+
+def use_at(statement: syntax.Statement, offset: int) -> Use | None:
+    """The name that the offset lies in, or just after."""
+    return next(
+        (u for u in uses(statement) if u.name.span.start <= offset <= u.name.span.end), None
+    )
+
+
+def symbol_at(compiled: Compiled, offset: int) -> tuple[syntax.Name, Symbol] | None:
+    """The name there and what it refers to, which may be declared elsewhere or nowhere."""
+    statement = compiled.statement_from(offset)
+    if statement is None or (use := use_at(statement, offset)) is None:
+        return None
+    symbol = symbol_of(use, statement, compiled.outline)
+    return (use.name, symbol) if symbol else None

@@ -1,0 +1,246 @@
+"""Syntax to text, in the one canonical style."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+from gbnc.grammar import syntax
+from gbnc.grammar.comments import LINE_END, Comments
+from gbnc.grammar.keywords import keyword
+from gbnc.grammar.layout import Gap, Group, Parts, group, lay_out, with_comment
+from gbnc.grammar.outline import Outline
+from gbnc.grammar.roles import uses
+from gbnc.grammar.source import Span
+from gbnc.grammar.tokens import DECLARATIONS
+
+# Raises if an expression, at that depth, is nested too deeply.
+DepthCheck: TypeAlias = Callable[[int, Span], None]
+
+_PASTED_MINUS = re.compile("[−–‑]")
+
+
+class Rewrite(NamedTuple):
+    """Whole lines of a file, and their canonical form."""
+
+    span: Span
+    text: str
+
+
+def rewrites(file: syntax.File, check_depth: DepthCheck) -> Iterator[Rewrite]:
+    """They cover the file, which must have no syntax errors: each ends with one statement."""
+    source, comments, outline = file.source, Comments(file), Outline(file.statements)
+    first_end = LINE_END.search(source.text)
+    newline = "\r\n" if first_end and first_end[0] == "\r\n" else "\n"
+    start = 0
+    for statement in file.statements:
+        above = comments.gap(statement.span.start, blanks=True, first=not start).lines
+        *lines, last = lay_out(_Statement(statement, outline, comments, check_depth).parts())
+        line_end = LINE_END.search(source.text, statement.span.end)
+        end = line_end.end() if line_end else len(source.text)
+        last = with_comment(last, comments.ending_the_line(end))
+        yield Rewrite(Span(source, start, end), newline.join((*above, *lines, last, "")))
+        start = end
+    below = comments.last_gap(len(source.text), blanks=True, first=not start).lines
+    yield Rewrite(Span(source, start, len(source.text)), newline.join((*below, "")))
+
+
+class _Statement:
+    """Its parts must be asked for in reading order, because each gap takes the comments so far."""
+
+    def __init__(
+        self,
+        statement: syntax.Statement,
+        outline: Outline,
+        comments: Comments,
+        check_depth: DepthCheck,
+    ) -> None:
+        self.statement, self.comments, self.check_depth = statement, comments, check_depth
+        self.keywords = {
+            use.name.span.start: keyword(use, outline)
+            for use in uses(statement)
+            if not use.name.text.islower() or use.place.role in ("function", "distribution")
+        }
+
+    def parts(self) -> Parts:
+        match self.statement:
+            case syntax.ArcStatement(_, parent, child, attributes):
+                arc = f"arc {self.name(parent)}->{self.name(child)}"
+                return [arc, *self.attributes(attributes)]
+            case syntax.NodeStatement():
+                return self.node(self.statement)
+            case syntax.ModelStatement(_, title, attributes):
+                head = f"model {self.name(title)}" if title else "model"
+                return [head, *self.attributes(attributes)]
+            case syntax.Include(_, path):
+                return [f"include {self.name(path)}"]
+            case syntax.Let(_, name, value):
+                return [f"let {self.name(name)} = ", *self.expression(value)]
+            case syntax.StatesStatement(_, ordered, name, listed):
+                parts: Parts = [f"{'scale' if ordered else 'states'} {self.name(name)} = "]
+                for state, separator in zip(listed.states, ("", *listed.separators), strict=True):
+                    if separator:
+                        parts += [" < "] if separator == "<" else [",", self.gap(state)]
+                    parts.append(self.name(state))
+                return parts
+            case syntax.Scenario(_, name, findings):
+                return [f"scenario {self.name(name)}: ", *self.items(findings, "given")]
+            case syntax.Directive():
+                return self.directive(self.statement)
+        raise ValueError("a statement with a syntax error has no canonical form")
+
+    def node(self, node: syntax.NodeStatement) -> Parts:
+        parts: Parts = [f"node {self.name(node.name)}"]
+        if isinstance(node.states, syntax.StateList):
+            span, states, separators = node.states
+            ends = [" <" if separator == "<" else "," for separator in separators]
+            ends.append("," if "," in ends else "")
+            entries: list[tuple[Gap, Parts]] = [
+                (self.gap(state), [self.name(state) + end])
+                for state, end in zip(states, ends, strict=True)
+            ]
+            parts += ": ", group("(", entries, self.comments.last_gap(span.end), ")")
+        elif node.states:
+            parts.append(f": {self.name(node.states)}")
+        if node.distribution:
+            parts += " = ", *self.expression(node.distribution)
+        return parts + self.attributes(node.attributes)
+
+    def attributes(self, attributes: Sequence[syntax.Attribute]) -> Parts:
+        parts: Parts = []
+        for _, name, value in attributes:
+            parts += f" {self.name(name)}=", *self.expression(value)
+        return parts
+
+    def directive(self, directive: syntax.Directive) -> Parts:
+        parts: Parts = [self.name(directive.name)]
+        for at, phrase in enumerate(directive.phrases, 1):
+            parts += " ", *self.items(phrase)
+            # At the start of a line, `model refit` would be read as a declaration.
+            if len(phrase) > 1 and at < len(directive.phrases) and _is_declaring(phrase[-1]):
+                gap = parts[-2]
+                parts[-2] = gap if isinstance(gap, Gap) and gap.forced else " "
+        for _, word, items in directive.clauses:
+            parts += f" {self.name(word)} ", *self.items(items, word.keyword)
+        return parts
+
+    def items(self, items: Sequence[syntax.Expression], clause: str = "", depth: int = 0) -> Parts:
+        parts: Parts = []
+        for item in items:
+            if parts:
+                parts += ",", self.gap(item)
+            if isinstance(item, syntax.Pair):
+                parts += self.pair(item, depth, False, clause)
+            else:
+                parts += self.expression(item, depth)
+        return parts
+
+    def expression(
+        self, expression: syntax.Expression, depth: int = 0, enclosed: bool = False
+    ) -> Parts:
+        """`enclosed` says that round or square brackets let a line end anywhere."""
+        if isinstance(expression, syntax.Number):
+            return [_PASTED_MINUS.sub("-", expression.span.text)]
+        if isinstance(expression, syntax.Name):
+            return [self.name(expression)]
+        if isinstance(expression, syntax.Pair):
+            return self.pair(expression, depth, enclosed)
+        self.check_depth(depth, expression.span)
+        depth += 1
+        match expression:
+            case syntax.Signed(_, sign, operand):
+                parts = self.expression(operand, depth, enclosed)
+                return ["+ " if sign == "+" and parts[0] == "-" else sign, *parts]  # not `+-`
+            case syntax.Chain():
+                return self.chain(expression, depth, enclosed)
+            case syntax.Bracketed(span, inner):
+                return [self.brackets("(", [inner], (), ")", span, depth)]
+            case syntax.Vector(span, items):
+                return self.listed("[", items, "]", span, depth)
+            case syntax.Call(span, function, arguments, conditions):
+                inside = self.brackets("(", arguments, conditions, ")", span, depth)
+                return [self.name(function), inside]
+        return self.table(expression, depth)
+
+    def pair(self, pair: syntax.Pair, depth: int, enclosed: bool, clause: str = "") -> Parts:
+        operator = pair.operator
+        if operator in ("->", ".."):
+            tight = not (pair.left.span.text.endswith(".") or pair.right.span.text.startswith("."))
+        elif operator == "=":
+            tight = isinstance(pair.left, syntax.Name) and clause != "expect"
+        else:
+            tight = clause in ("given", "do") and operator != "+-"
+        between = ": " if operator == ":" else operator if tight else f" {operator} "
+        left = self.expression(pair.left, depth, enclosed)
+        return [*left, between, *self.expression(pair.right, depth, enclosed)]
+
+    def chain(self, chain: syntax.Chain, depth: int, enclosed: bool) -> Parts:
+        parts = self.expression(chain.operands[0], depth, enclosed)
+        tight = chain.operators == ("^",) or _is_fraction(chain)
+        for operator, operand in zip(chain.operators, chain.operands[1:], strict=True):
+            if enclosed and operator in "+-":
+                parts += self.gap(operand), f"{operator} "
+            else:
+                parts.append(operator if tight else f" {operator} ")
+            parts += self.expression(operand, depth, enclosed)
+        return parts
+
+    def listed(
+        self, opening: str, items: Sequence[syntax.Expression], closing: str, span: Span, depth: int
+    ) -> Parts:
+        """Short items fill their lines, unless comments are written against them."""
+        if self.comments.any_before(span.end):
+            return [self.brackets(opening, items, (), closing, span, depth)]
+        return [opening, *self.items(items, depth=depth), closing]
+
+    def brackets(
+        self,
+        opening: str,
+        items: Sequence[syntax.Expression],
+        conditions: Sequence[syntax.Expression],
+        closing: str,
+        span: Span,
+        depth: int,
+    ) -> Group:
+        entries: list[tuple[Gap, Parts]] = []
+        alone = len(items) + len(conditions) == 1
+        for at, item in enumerate((*items, *conditions)):
+            gap, parts = self.gap(item), self.expression(item, depth, True)
+            bar = "| " * (at == len(items))
+            comma = "" if alone or (conditions and at == len(items) - 1) else ","
+            entries.append((gap, [bar, *parts, comma]))
+        return group(opening, entries, self.comments.last_gap(span.end), closing)
+
+    def table(self, table: syntax.Table, depth: int) -> Parts:
+        span, function, parents, conditions = table.head
+        if conditions:
+            head = self.expression(table.head, depth)
+        else:
+            head = [self.name(function), *self.listed("(", parents, ")", span, depth)]
+        rows: list[tuple[Gap, Parts]] = []
+        for row in table.rows:
+            gap = self.comments.gap(row.span.start, blanks=True, first=not rows)
+            parts: Parts = []
+            for state in row.pattern:
+                if parts:
+                    parts += ",", self.gap(state)._replace(reluctant=True)
+                parts.append(self.name(state) if isinstance(state, syntax.Name) else "*")
+            rows.append((gap, [*parts, ": ", *self.expression(row.value, depth)]))
+        last = self.comments.last_gap(table.span.end - 1, blanks=True, first=not rows)
+        return [*head, " ", Group("{", rows, last, "}", None if rows or last.forced else "{}")]
+
+    def gap(self, following: syntax.Expression | syntax.Wildcard) -> Gap:
+        return self.comments.gap(following.span.start)
+
+    def name(self, name: syntax.Name) -> str:
+        if name.quoted:
+            return f'"{name.span.text[1:-1]}"'
+        return self.keywords.get(name.span.start) or name.span.text
+
+
+def _is_declaring(item: syntax.Expression) -> bool:
+    return isinstance(item, syntax.Name) and item.keyword in DECLARATIONS
+
+
+def _is_fraction(chain: syntax.Chain) -> bool:
+    bare = [each.operand if isinstance(each, syntax.Signed) else each for each in chain.operands]
+    return chain.operators == ("/",) and all(isinstance(each, syntax.Number) for each in bare)

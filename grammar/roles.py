@@ -1,0 +1,169 @@
+"""What each name in a statement can stand for, judging by its position alone."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple, TypeAlias
+
+from gbnc.grammar import syntax
+
+Role = Literal[
+    "directive",
+    "clause",
+    "function",
+    "attribute",  # of the owner: a kind of declaration, a directive or a function
+    "choice",  # for the owner, an attribute
+    "text",
+    "node",
+    "scale",
+    "constant",
+    "count",  # `all`, or a constant
+    "operand",  # a node or a constant, in the owner, a function
+    "state",  # of the owner, a node
+    "value",  # a state of the owner, or a constant if the owner is Gaussian
+    "distribution",  # a state of the owner, or UNIFORM
+    "finding",  # a scenario, unless a value follows
+    "subject",  # a node or a flag, after the owner, a directive
+    "key",  # of the result of the owner, a directive
+    "part",  # inside `kl(…)`
+]
+
+
+class Place(NamedTuple):
+    role: Role
+    owner: str = ""
+    declares: bool = False
+
+
+class Use(NamedTuple):
+    name: syntax.Name
+    place: Place
+
+
+_Placed: TypeAlias = tuple[syntax.Expression, Place]
+
+_NODE, _CONSTANT, _FINDING = Place("node"), Place("constant"), Place("finding")
+_VALUE_ROLES: dict[str, Role] = {
+    **dict.fromkeys(("label", "unit", "cases"), "text"),
+    **dict.fromkeys(("method", "keep"), "choice"),
+    "arcs": "count",
+}
+
+
+def uses(statement: syntax.Statement) -> Iterator[Use]:
+    """From left to right. A number where a state may stand counts as a name."""
+    pending = list(_in_statement(statement))[::-1]  # not recursive: nesting is unchecked so far
+    while pending:
+        part, place = pending.pop()
+        if isinstance(part, syntax.Name):
+            yield Use(part, place)
+        elif not isinstance(part, syntax.Number):
+            pending += list(_in_expression(part, place))[::-1]
+        elif place.role in ("value", "distribution"):
+            yield Use(syntax.Name(part.span, part.span.text), place)
+
+
+def _in_statement(statement: syntax.Statement) -> Iterator[_Placed]:
+    match statement:
+        case syntax.ArcStatement():
+            yield from ((statement.parent, _NODE), (statement.child, _NODE))
+            yield from _in_attributes(statement.attributes, "arc")
+        case syntax.NodeStatement(name=name, states=states):
+            yield name, Place("node", declares=True)
+            if isinstance(states, syntax.StateList):
+                yield from _each(states.states, Place("state", name.text, declares=True))
+            elif states:
+                yield states, Place("scale")
+            if statement.distribution:
+                yield statement.distribution, Place("distribution", name.text)
+            yield from _in_attributes(statement.attributes, "discrete" if states else "gaussian")
+        case syntax.ModelStatement():
+            yield from _in_attributes(statement.attributes, "model")
+        case syntax.Let():
+            yield statement.name, Place("constant", declares=True)
+            yield statement.value, _CONSTANT
+        case syntax.StatesStatement():
+            yield statement.name, Place("scale", declares=True)
+            yield from _each(statement.states.states, Place("state", declares=True))
+        case syntax.Scenario():
+            yield statement.name, Place("finding", declares=True)
+            yield from _each(statement.findings, _FINDING)
+        case syntax.Directive():
+            yield from _in_directive(statement)
+
+
+def _in_directive(directive: syntax.Directive) -> Iterator[_Placed]:
+    keyword = directive.name.keyword
+    yield directive.name, Place("directive")
+    items = [item for phrase in directive.phrases for item in phrase]
+    judged = Place("distribution", _first_name(items))
+    for item in items:
+        yield item, judged if isinstance(item, syntax.Table) else Place("subject", keyword)
+    places = {"on": _NODE, "expect": Place("key", keyword)}
+    for clause in directive.clauses:
+        yield clause.keyword, Place("clause", keyword)
+        yield from _each(clause.items, places.get(clause.keyword.keyword, _FINDING))
+
+
+def _in_attributes(attributes: Iterable[syntax.Attribute], owner: str) -> Iterator[_Placed]:
+    for _, name, value in attributes:
+        yield name, Place("attribute", owner)
+        role = _VALUE_ROLES.get(name.keyword)
+        yield value, Place(role, name.keyword) if role else _CONSTANT
+
+
+def _in_expression(expression: syntax.Expression, place: Place) -> Iterator[_Placed]:
+    term = Place("operand") if place.role in ("operand", "distribution") else _CONSTANT
+    match expression:
+        case syntax.Signed(operand=inner) | syntax.Bracketed(inner=inner):
+            yield inner, term
+        case syntax.Chain():
+            yield from _each(expression.operands, term)
+        case syntax.Vector():
+            yield from _each(expression.items, _CONSTANT)
+        case syntax.Call():
+            yield expression.function, Place("function")
+            yield from _each(expression.arguments, _of_arguments(expression, place))
+            yield from _each(expression.conditions, _NODE)
+        case syntax.Table(head=head):
+            yield head, place
+            for row in expression.rows:
+                for parent, state in zip(head.arguments, row.pattern, strict=False):
+                    if isinstance(state, syntax.Name):
+                        yield state, Place("state", _first_name([parent]))
+                yield row.value, place
+        case syntax.Pair():
+            yield from _in_pair(expression, place)
+
+
+def _of_arguments(call: syntax.Call, place: Place) -> Place:
+    function = call.function.keyword
+    if function == "by":
+        return _NODE
+    if place.role in ("operand", "distribution"):
+        return Place("operand", function)
+    if place.role in ("subject", "key"):
+        return Place("part") if function == "kl" else _NODE
+    return _CONSTANT
+
+
+def _in_pair(pair: syntax.Pair, place: Place) -> Iterator[_Placed]:
+    span, left, operator, right = pair
+    if operator == "->":
+        yield from _each((left, right), _NODE)
+    elif place.role in ("finding", "node"):
+        yield from ((left, _NODE), (right, Place("value", _first_name([left]))))
+    elif place.role == "key" and isinstance(left, syntax.Call) and left.function.keyword == "mode":
+        yield from ((left, place), (right, Place("value", _first_name(left.arguments))))
+    elif place.role not in ("subject", "operand", "key"):
+        yield from _each((left, right), _CONSTANT)
+    elif operator == "=" and isinstance(left, syntax.Name) and place.role != "key":
+        yield from _in_attributes([syntax.Attribute(span, left, right)], place.owner)
+    else:
+        yield from ((left, place), (right, _CONSTANT))
+
+
+def _each(parts: Iterable[syntax.Expression], place: Place) -> list[_Placed]:
+    return [(part, place) for part in parts]
+
+
+def _first_name(parts: Iterable[syntax.Expression]) -> str:
+    return next((part.text for part in parts if isinstance(part, syntax.Name)), "")

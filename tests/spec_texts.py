@@ -1,0 +1,217 @@
+"""Hypothesis strategies for the text of a spec, typed as untidily as the language allows.
+
+A writer makes tidy text with `@` before each keyword, and `_untidy` then roughs it up.
+"""
+
+import re
+
+from hypothesis import strategies as st
+
+# Many look like keywords, which is what a formatter or a rename could get wrong.
+NAMES = [
+    *"A B Skill θ ΔT20 𝒳 Mean VAR Sd All Refit Uniform P By Kl Wmean Cases Steps Sqrt".split(),  # noqa: SIM905
+    "Model",
+    "Arc",
+    "A_name_so_long_that_a_line_with_two_of_them_wraps",
+    "Another_long_name_of_many_words",
+    '"YR.GLASS"',
+    '"on"',
+    '"a # b, (c"',
+    '"😀 \\" x"',
+]
+STATES = ["Low", "HIGH", "uniform", "UNIFORM", "Mean", "all", "0", "12", '"Very High"', "node"]
+NUMBERS = ["1", "2.50", ".5", "3.", "1e-3", "2E+1", "25%", "7 %"]
+
+_TOKEN = re.compile(
+    r'"(?:[^"\\]|\\.)*"|\.\.|[0-9.]+(?:[eE][-+]?[0-9]+)?(?: ?%)?|@?\w+|->|\+-|[-+*<>]=|\S'
+)
+_PASTED = {"->": "→", "+-": "±", "-": "−"}
+
+
+def valid_specs():
+    """They compile without errors, and use every statement and directive."""
+    return st.randoms(use_true_random=True).map(lambda r: _untidy(_Model(r).statements(), r))
+
+
+def parsable_specs():
+    """They have no syntax errors, and seldom any meaning."""
+    return st.randoms(use_true_random=True).map(lambda r: _untidy(_Nonsense(r).statements(), r))
+
+
+class _Model:
+    def __init__(self, random):
+        self.random, self.pick = random, random.choice
+        self.constant, self.scale, self.scenario, *names = random.sample(NAMES, 10)
+        self.ranked, self.tabled, self.gaussian = names[:3], names[3], names[4:]
+        self.states = random.sample(STATES, 3)
+
+    def number(self, depth=2):
+        """Always above 0."""
+        if not depth or self.random.random() < 0.5:
+            return self.pick([*NUMBERS, self.constant])
+        form = self.pick(
+            ["{} + {}", "{} * {}", "{} / {}", "({}) ^ 2", "@sqrt({})", "@max({}, {})", "+ - - ({})"]
+        )
+        return form.format(self.number(depth - 1), self.number(depth - 1))
+
+    def fixed(self):
+        return self.pick(["[0.2, 1/2, 30%]", "@UNIFORM", self.pick(self.states)])
+
+    def distribution(self, a, b):
+        n = self.number
+        return self.pick(
+            [
+                f"@WMEAN({a}: {n()}, 1 - {b}, @var=0.01)",
+                f"@WMIN({a}: 2, {b}: {n()}, @sd=0.1)",
+                f"@MIXMINMAX({a}, {b}, @min={n()}, @max=1, @var=0.02)",
+                f"@TNORMAL(0.1 * {a} + 0.2 * {b} + 0.1 * @WMAX({a}, {b}: 3) - 0.1, @var=0.05)",
+            ]
+        )
+
+    def statements(self):
+        n, pick, scale = self.number, self.pick, self.scale
+        (a, b, c), t, (x, y, z) = self.ranked, self.tabled, self.gaussian
+        low, middle, high = self.states
+        declarations = [
+            '@model "A title" @method=@agena @points=2',
+            f"@let {self.constant} = {pick(NUMBERS)}",
+            f"@scale {scale} = {low} < {middle} < {high}",
+            f"@states Spare = {', '.join(NAMES)}",
+            f"@node {a}: {scale} = {self.fixed()}",
+            f'@node {b}: ({low} < {middle} < {high}) = {self.fixed()} @label="Mean # 1"',
+            f"@node {c}: {scale} = @WMEAN({a}: {n()}, {b}, @var=0.01)",
+            f"@node {t}: {scale} = @by({a}, {b}) {{ {low}, {high}: {self.fixed()}; "
+            f"{middle}, *: {self.distribution(a, b)}; *, *: @by({c}) {{ *: {self.fixed()} }} }}",
+            f"@node {x} @mean=-{n()} @sd={n()} @unit=Mean",
+            f"@node {y} @intercept=@by({a}) {{ {low}: {n()}; *: {n()} }} @var={n()}",
+            f"@node {z} @var={n()} @mean=0",
+            f"@arc {x}->{y} @coef={n()}",
+            f"@arc {y}->{z} @coef=-{n()}",
+            f"@scenario {self.scenario}: {a}>={middle}, {x}={n()} +- {n()}",
+        ]
+        directives = [
+            f"@query {x}, @P({y} > {n()}), @mode({a}), {b} @given {self.scenario} @do {z}=1",
+            f"@query {t} @given {b}=@LIKELIHOOD(1, {n()}, 0) @expect @mode({a}) = {high}",
+            f"@joint {x}, {y} @expect @mean({x}) = {n()} +- 1, @P({a}={low}) <= 1",
+            f"@npt {t}",
+            f"@budget {z}",
+            f"@tornado @P({c} >= {middle}) @expect @information > 0",
+            f"@remove {x}->{y}, {a}->{c} @refit @keep=@intercepts @on {z}, {t} @expect @kl < 1",
+            "@remove @all",
+            f"@add {x}->{z} @coef={n()}",
+            "@complete @coef=1",
+            f"@perturb @mean({x}) += {n()}, @sd({z}) *= 2, @coef({x}->{y}) -= 1, "
+            f"@P({t}={low} | {a}={low}, {b}={high}, {c}={low}) = 0.5 @expect @kl(@mean) < 1",
+            f"@sweep @weight({a}->{c}) = {pick(NUMBERS)} .. {pick(NUMBERS)} @steps=3",
+            "@rank_arcs @refit",
+            "@rank_nodes",
+            "@max_kl @arcs=@all @expect @relative > 0",
+            "@min_kl @arcs=1 .. 2",
+            f"@simplify @kl={n()}",
+            "@tolerance @kl=0.1 @expect @room > 0",
+            f"@calibrate {c} @by({a}, {b}) {{ {low}, *: {self.fixed()}; {high}, {low}: {high} }}",
+        ]
+        statements = declarations + self.random.sample(directives, 5)
+        self.random.shuffle(statements)
+        return statements
+
+
+class _Nonsense:
+    def __init__(self, random):
+        self.random, self.pick = random, random.choice
+
+    def several(self, make, separator=", ", least=1):
+        return separator.join(make() for _ in range(self.random.randint(least, 3)))
+
+    def sum(self, depth):
+        pick = self.pick
+        if depth <= 0 or self.random.random() < 0.3:
+            return pick(NAMES + NUMBERS)
+
+        def inner():
+            return self.sum(depth - 1)
+
+        def items(least=1):
+            return self.several(lambda: self.item(depth - 1), least=least)
+
+        def row():
+            return f"{self.several(lambda: pick([*STATES, '*']))}: {inner()}"
+
+        return pick(
+            [
+                lambda: self.several(inner, pick([" + ", " - ", " * ", " / ", " ^ "])),
+                lambda: f"{pick('+-')} {inner()}",
+                lambda: f"({inner()})",
+                lambda: f"[{items()}]",
+                lambda: f"f({items(0)})",
+                lambda: f"@P({items(0)} | {items()})",
+                lambda: f"@by({items(0)}) {{ {self.several(row, '; ', 0)} }}",
+            ]
+        )()
+
+    def item(self, depth):
+        def value():
+            rest = self.pick(["", "", "", "->", "..", "+-"])
+            return f"{self.sum(depth)} {rest and f'{rest} {self.sum(0)}'}"
+
+        operator = self.pick(["", "", "=", "<", ">=", "*=", ":"])
+        return f"{value()} {operator and f'{operator} {value()}'}"
+
+    def statements(self):
+        def items():
+            return self.several(lambda: self.item(2))
+
+        return [
+            f"@let A = {self.sum(3)}",
+            f"@node B: (a, b < c) = {self.sum(3)} @label={self.sum(1)}",
+            f"@scenario C: {items()}",
+            f"@query {items()} steps = 1 @given {items()} @expect {items()}",
+        ]
+
+
+def _untidy(statements, random):
+    newline = random.choice(["\n", "\n", "\r\n", "\r"])
+    chatter = random.choice([0, 0.03, 0.3])  # the chance of a line break where one may stand
+
+    def line_break():
+        ends = ["", "", " ", f"# note {random.randrange(100)}", '  #"(, 😀 \t', " #"]
+        lines = [random.choice(ends) for _ in range(random.choice([1, 1, 1, 2, 4]))]
+        return newline.join(lines) + newline
+
+    text = "".join(
+        line_break() + _untidy_statement(each, random, chatter, line_break) for each in statements
+    )
+    return text + random.choice(["", " # the end", line_break()])
+
+
+def _untidy_statement(statement, random, chatter, line_break):
+    text, brackets, last = "", [], ""
+    tokens = _TOKEN.findall(statement)
+    for token, following in zip(tokens, [*tokens[1:], ""], strict=True):
+        innermost = brackets[-1] if brackets else ""
+        may_break = innermost in ("(", "[") or last in (",", "{", ";") or token == "}"
+        looks_declared = token in ("Model", "Arc") and following[:1].isalpha()
+        if token in (")", "]") and last not in ("(", "[") and random.random() < 0.2:
+            text += ","
+        if may_break and not looks_declared and random.random() < chatter:
+            text += line_break() + "  "
+        if token in ("(", "[", "{"):
+            brackets.append(token)
+        elif token in (")", "]", "}"):
+            brackets.pop()
+        may_touch = last in ("", *"()[]{},:;") or token in "()[]{},:;"
+        text += random.choice([" ", " ", "   ", "\t", "\xa0", *[""] * 3 * may_touch])
+        if token == ";":
+            text += random.choice([";", line_break() + " "])
+        else:
+            text += _untidy_token(token, random)
+        last = token
+    return text
+
+
+def _untidy_token(token, random):
+    if token[0] == "@":
+        return random.choice([str, str, str.upper, str.lower, str.title])(token[1:])
+    if random.random() < 0.2:
+        return f"“{token[1:-1]}”" if token[0] == '"' else _PASTED.get(token, token)
+    return token

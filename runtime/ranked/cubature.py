@@ -11,7 +11,7 @@ from gbnc.runtime.ranked.mixing import Means, Mix, average, mesh_mix
 from gbnc.runtime.ranked.normal import log_masses, normalised
 from gbnc.runtime.ranked.points import INSET, LATTICE_SIZES, MOST_CLUSTERED, chunks, corner, lattice
 
-# The lattice level that keeps a cell within 1e-4, by dimension (one to six or more) and by the
+# The lattice level that keeps a cell within 1e-4, by dimension (one to nine or more) and by the
 # spread of the row's means in standard deviations. Measured on random rows, with room to spare.
 _STEEPNESS = (0.5, 1, 2, 4.5, 9, 22, 60, 200, 1000)
 _LEVELS = (
@@ -21,8 +21,11 @@ _LEVELS = (
     (1, 2, 3, 4, 4, 6, 9, 11, 11),
     (1, 2, 4, 5, 6.3, 9, 11, 11, 11),
     (2, 3, 5, 6, 7, 9, 11, 11, 11),
+    (3, 4, 6, 7, 8, 10, 11, 11, 11),
+    (3, 4, 6, 7, 8, 10, 11, 11, 11),
+    (4, 5, 7, 9, 10, 11, 11, 11, 11),
 )
-_LEVELS_FOR_ANY_STEEPNESS = (3, 6, 7, 8, 9, 9)  # which keep a cell within 1e-3
+_LEVELS_FOR_ANY_STEEPNESS = (3, 6, 7, 8, 9, 9, 9, 10, 10)  # which keep a cell within 1e-3
 _OVERLAP = 0.1  # of a level, over which one lattice fades into the next
 
 

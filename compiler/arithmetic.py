@@ -10,6 +10,7 @@ from gbnc.grammar.diagnostics import Mistake, unknown
 from gbnc.grammar.source import Span
 from gbnc.grammar.syntax_errors import decimal_comma
 from gbnc.runtime.formulas import FUNCTIONS, Formula, Operation, Operator
+from gbnc.runtime.limits import LARGEST
 from gbnc.runtime.spelling import spell
 
 MATH_FUNCTIONS: tuple[Operator, ...] = ("sqrt", "exp", "ln", "abs", "min", "max")
@@ -42,7 +43,6 @@ _OTHER_TOOLS = {
     "by": "a `by` table needs its rows, as `by(A) { low: 1; high: 2 }`",
     "if": "choose by a parent's state with a table, as `by(A) { low: …; high: … }`",
 }
-_LARGEST_VARIANCE = 1e300
 
 
 class Arithmetic:
@@ -84,6 +84,8 @@ class Arithmetic:
                 f"a Gaussian node depends on it by `arc {spell(name.text)}->… coef=…`, "
                 "and a ranked one by naming it inside TNORMAL",
             )
+        if name.quoted:
+            raise expected("a number", name, "write a number without quotes")
         advice = f"declare it with `let {spell(name.text)} = …`"
         raise scope.missing("constant", name, scope.constants, advice)
 
@@ -169,6 +171,8 @@ def bounded(
     value = number(scope, expression)
     if least <= value <= most and not (above and value == least):
         return value
+    if value == 0 and (comma := decimal_comma(expression.span)):
+        raise comma
     wanted = f"above {least:g}" if above else f"at least {least:g}"
     if most < math.inf and (value > most or most == 1):
         wanted = f"from {least:g} to {most:g}"
@@ -191,7 +195,7 @@ def variance(
 ) -> float:
     """From `var=` or `sd=`, as `name` says."""
     power = 2 if name == "sd" else 1
-    most = _LARGEST_VARIANCE ** (1 / power)
+    most = LARGEST ** (1 / power)
     what = "a standard deviation" if name == "sd" else "a variance"
     value = bounded(scope, expression, what, 0.0, most, above=above_zero)
     if 0 < value < 1 / most:

@@ -31,11 +31,11 @@ class Attributes:
         """`misplaced` has advice for attributes that belong somewhere else."""
         self.owner = owner
         self.found: dict[str, syntax.Attribute] = {}
-        self._doubtful = False
+        self.doubtful = False
         for attribute in given:
             name = attribute.name
             if name.keyword not in allowed:
-                self._doubtful = True
+                self.doubtful = True
                 reporter.add(self._unknown(name, allowed, misplaced or {}).diagnostic)
             elif (first := self.found.setdefault(name.keyword, attribute)) is not attribute:
                 related = [(first.span, "first given here")]
@@ -72,7 +72,7 @@ class Attributes:
                 "keep one of them",
                 [(self.found[first].span, "the other")],
             )
-        if self._doubtful:  # the unknown attribute was probably meant to be this one
+        if self.doubtful:  # the unknown attribute was probably meant to be this one
             raise AlreadyReported
         wanted = listing([f"`{name}=`" for name in names], "or")
         raise Mistake("missing-attribute", f"{self.owner} needs {wanted}", span, advice)

@@ -128,6 +128,7 @@ def read_cases(scope: Scope, path: Path, named_at: Span) -> Cases:
             carried[name] += columns[at]
     if not size:
         raise _no_rows(sheet)
+    sheet.check_decimal_marks()
     return Cases(
         size,
         {name: np.concatenate(parts) for name, parts in states.items()},
@@ -247,4 +248,5 @@ def read_judgements(
 
     if not (rows := [judgement(*row) for row in sheet.rows()]):
         raise _no_rows(sheet)
+    sheet.check_decimal_marks()
     return rows

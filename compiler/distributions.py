@@ -18,6 +18,7 @@ from gbnc.grammar.syntax_errors import decimal_comma
 from gbnc.runtime.arrays import Floats
 from gbnc.runtime.distributions import Distribution, NoisyOr, Probabilities, TNormal
 from gbnc.runtime.formulas import FUNCTIONS, Formula, Weighted, mentions
+from gbnc.runtime.limits import LARGEST_WEIGHT
 from gbnc.runtime.spelling import counted, listing, spell, spell_number, spell_state
 
 DISTRIBUTIONS = ("UNIFORM", "TNORMAL", *FUNCTIONS, "NOISYOR")
@@ -191,6 +192,8 @@ class DistributionLowering(Arithmetic):
     ) -> Weighted:
         function = next(name for name in FUNCTIONS if name == call.function.keyword.upper())
         mixed = function == "MIXMINMAX"
+        if not arguments and attributes.doubtful:
+            raise AlreadyReported
         _require_named_arguments(call, arguments)
         operands, weights = [], []
         for argument in arguments:
@@ -209,7 +212,7 @@ class DistributionLowering(Arithmetic):
         if mixed:
             advice = "weigh the lowest and the highest argument, such as `min=2, max=1`"
             ends = [attributes.one_of((end,), call.span, advice)[1] for end in ("min", "max")]
-            weights = [bounded(self.scope, end, "a weight", 0.0, 1e150) for end in ends]
+            weights = [bounded(self.scope, end, "a weight", 0.0, LARGEST_WEIGHT) for end in ends]
         if not any(weights):
             raise Mistake("out-of-range", "all these weights are 0", call.span, "make one positive")
         if function in ("WMIN", "WMAX") and len(weights) > 1 and math.isclose(sum(weights), 1):
@@ -227,7 +230,7 @@ class DistributionLowering(Arithmetic):
             message = "with a weight of 0 this argument has no effect"
             self.reporter.warn("zero-weight", message, weight.span, "remove the argument")
             return 0.0
-        return bounded(self.scope, weight, "a weight", 0.0, 1e150, above=True)
+        return bounded(self.scope, weight, "a weight", 0.0, LARGEST_WEIGHT, above=True)
 
     def _noisy_or(self, call: syntax.Call) -> NoisyOr:
         arguments, attributes = self._parts(call, ("leak",))

@@ -70,16 +70,15 @@ def require_suffix(path: Path, suffixes: Sequence[str], span: Span, advice: str)
 
 def decode(name: str, data: bytes) -> Source:
     try:
-        return Source(name, data.decode("utf-8-sig"))
+        source = Source(name, data.decode("utf-8-sig"))
+        wrong = source.text.find("\0")  # valid, but the sure sign of UTF-16 or a binary file
     except UnicodeDecodeError as error:
-        before = error.object[: error.start].decode("utf-8")
-        shown = Source(name, error.object.decode("utf-8", "replace"))
-        raise Mistake(
-            "encoding",
-            "this file is not in the UTF-8 encoding",
-            Span(shown, len(before), len(before) + 1),
-            'save it as UTF-8 (in a spreadsheet, as "CSV UTF-8")',
-        ) from None
+        source = Source(name, error.object.decode("utf-8", "replace"))
+        wrong = len(error.object[: error.start].decode("utf-8"))
+    if wrong < 0:
+        return source
+    message, span = "this file is not in the UTF-8 encoding", Span(source, wrong, wrong + 1)
+    raise Mistake("encoding", message, span, 'save it as UTF-8 (in a spreadsheet, as "CSV UTF-8")')
 
 
 @contextmanager

@@ -74,6 +74,8 @@ def _finding(scope: Scope, item: syntax.Expression) -> Finding:
         if isinstance(value, syntax.Pair) and value.operator == "+-":
             variance(scope, "sd", value.right)
             return Reading(name, number(scope, value.left), number(scope, value.right))
+        if isinstance(value, syntax.Name) and value.text not in {*scope.constants, *scope.doubtful}:
+            raise expected("a number", value, f"`{spell(name)}` is Gaussian, so it has no states")
         return Reading(name, number(scope, value))
     if isinstance(value, syntax.Vector):
         raise expected(

@@ -54,6 +54,11 @@ def compile_source(
         gathered = gather(source, path, read, reporter)
         declared = declare(gathered, reporter, SIGNATURES)
         program = Program(path, declared, gathered, Network(declared.model, reporter.limits))
+        if not (reporter.errors or declared.model.nodes or _is_for_including(gathered)):
+            advice = "declare one, such as `node X mean=0 sd=1`; `gbnc new` writes a starter spec"
+            reporter.add(
+                Mistake("no-nodes", "this spec has no nodes", Span(source, 0, 0), advice).diagnostic
+            )
         if not reporter.errors:
             _try_formulas(program, reporter)
         if not directives:
@@ -102,6 +107,11 @@ def compile_directives(program: Program, source: Source, reporter: Reporter) -> 
 def lint_program(program: Program, reporter: Reporter) -> None:
     if program.gathered and not reporter.errors:
         lint(program.declared, program.gathered.files[0], reporter)
+
+
+def _is_for_including(gathered: Gathered) -> bool:
+    kinds = {type(statement) for statement in gathered.statements}
+    return bool(kinds & {syntax.Let, syntax.StatesStatement}) and syntax.Directive not in kinds
 
 
 def _try_formulas(program: Program, reporter: Reporter) -> None:

@@ -57,9 +57,6 @@ class Sheet:
             decode(str(path), read_bytes(path, reporter, named_at)),
             reporter,
         )
-        if "\0" in self.source.text:
-            message = "this file is not in the UTF-8 encoding; it may be UTF-16"
-            raise Mistake("encoding", message, Span(self.source, 0, 0), 'save it as "CSV UTF-8"')
         names, best = Names(expected), (0, 0)
         for delimiter in _DELIMITERS:
             for line, cells in islice(self._records(delimiter, strict=False), _HEADER_WITHIN):
@@ -122,7 +119,6 @@ class Sheet:
                 message = f"this row has {counted(len(cells), 'cell')}, and the header has {named}"
                 raise Mistake("row-length", message, self.source.line(line), advice)
             yield line, cells if len(cells) == width else (cells + [""] * width)[:width]
-        self._check_decimal_marks()
 
     def place(self, line: int, column: int) -> Span:
         whole = self.source.line(line)
@@ -150,7 +146,8 @@ class Sheet:
                 self._marks.setdefault(mark, (line, column))
         return value if digits == text else value / 100
 
-    def _check_decimal_marks(self) -> None:
+    def check_decimal_marks(self) -> None:
+        """Once all numbers are read: a mark that is used both ways may separate thousands."""
         advice = "write every number with one decimal mark, and with no thousands separator"
         if len(self._marks) == 2:
             first, second = (self.place(*at) for at in self._marks.values())

@@ -1,8 +1,9 @@
 """The Python API's arguments, checked as a spec's words would be."""
 
+import math
 from collections.abc import Iterable, Mapping
 from numbers import Real
-from typing import Any, cast
+from typing import Any
 
 from gbnc.compiler.scope import Scope
 from gbnc.grammar.tokens import CLAUSES
@@ -34,7 +35,7 @@ def _plain_findings(scope: Scope, findings: Findings) -> list[InState | Reading]
         states = scope.nodes[name]
         if states is not None and isinstance(value, str) and value in states.names:
             found.append(InState(name, states.names.index(value)))
-        elif states is None and isinstance(value, float | int) and abs(value) < 1e308:
+        elif states is None and isinstance(value, float | int) and math.isfinite(value):
             found.append(Reading(name, float(value)))
         else:
             return None
@@ -62,7 +63,7 @@ def _findings_text(scope: Scope, findings: Mapping[str, Any]) -> str:
     def number(value: object) -> str:
         return (
             spell_number(float(value))
-            if isinstance(value, Real) and -1e308 < cast(float, value) < 1e308
+            if isinstance(value, Real) and math.isfinite(value)
             else quoted(str(value))
         )
 

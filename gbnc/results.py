@@ -14,6 +14,7 @@ from gbnc.render.report import Report, Section
 from gbnc.runtime.answers import Answer, keys_of, plain
 from gbnc.runtime.errors import RunError
 from gbnc.runtime.expectations import Check, check
+from gbnc.runtime.overflow import refusing_overflow
 
 
 class SpecError(Exception):
@@ -101,8 +102,9 @@ class Results(list[Result]):
 def execute(program: Program, step: Step, reporter: Reporter) -> Result:
     """A step that fails is reported, and leaves a result that says so."""
     try:
-        answer = step.analysis.run(program.network)
-        checks = check(step.expectations, answer, program.network, step.situation)
+        with refusing_overflow():
+            answer = step.analysis.run(program.network)
+            checks = check(step.expectations, answer, program.network, step.situation)
     except RunError as error:
         reporter.add(program.mistake(error, step.span).diagnostic)
         return Result(program, step.directive, step.span, None, error=error.message)

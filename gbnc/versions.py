@@ -12,8 +12,10 @@ from gbnc.grammar import syntax
 from gbnc.results import execute
 from gbnc.runtime.analyses.diff import DiffAnswer, Regression, difference
 from gbnc.runtime.expectations import Check
+from gbnc.runtime.overflow import refusing_overflow
 
 
+@refusing_overflow()
 def compare(old: Program, new: Program) -> DiffAnswer:
     return difference(old.network, new.network, distribution_text, list(_regressions(old, new)))
 

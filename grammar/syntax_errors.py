@@ -45,6 +45,7 @@ _HABITS = {
 _HABIT = re.compile("|".join(map(re.escape, _HABITS)))
 _DECIMAL_COMMA = re.compile(r"(?<![\w.])[0-9]+,[0-9]+(?![\w.])")
 _NAME_LIKE = re.compile(r"[^\s,:;=<>()\[\]{}#|]+")
+_NOT_AFTER_CLAUSES = ("refit", "keep", "arcs", "steps", "kl", "cases", "coef", "weight")
 _BRACKETS = {"CLOSE": ")", "CLOSE_LIST": "]", "CLOSE_ROWS": "}"}
 
 
@@ -53,14 +54,14 @@ def decimal_comma(span: Span) -> Mistake | None:
     text = span.source.text
     for match in _DECIMAL_COMMA.finditer(text, max(span.start - 30, 0), span.end + 30):
         if match.start() <= span.end and span.start <= match.end():
-            pointed = match[0].replace(",", ".")
-            return Mistake(
-                "decimal-comma",
-                f"`{match[0]}` has a comma, which separates two numbers here",
-                Span(span.source, *match.span()),
-                f"write decimals with a point, as `{pointed}`, and thousands with no separator",
-                replacement=pointed,
-            )
+            place, pointed = Span(span.source, *match.span()), match[0].replace(",", ".")
+            message = f"`{match[0]}` has a comma, which separates two numbers here"
+            if re.fullmatch(r"[1-9][0-9]{0,2},[0-9]{3}", match[0]):
+                whole = match[0].replace(",", "")
+                advice = f"write `{whole}` for thousands, or `{pointed}` for a decimal"
+                return Mistake("decimal-comma", message, place, advice)
+            advice = f"write a decimal with a point: `{pointed}`"
+            return Mistake("decimal-comma", message, place, advice, replacement=pointed)
     return None
 
 
@@ -70,6 +71,12 @@ def explain(phrase: Phrase, at: int, expected: Collection[str]) -> Mistake:
     if at == len(tokens):
         return _unfinished(phrase, expected)
     found = tokens[at]
+    if (
+        phrase.unclosed
+        and found.type == "WORD"
+        and phrase.unclosed[-1] is _innermost_bracket(tokens, at)
+    ):
+        return _unfinished(phrase, expected)
     return (
         _misspelt_keyword(tokens)
         or _habit(found.value)
@@ -125,8 +132,10 @@ def _unquoted_name(tokens: list[Token], at: int) -> Mistake | None:
         start = before.value.start
     elif found.type == "NUMBER" and before.type in ("NODE", "ARC", "_ARROW"):
         start = span.start
-    elif before.type == "WORD" and found.type == "WORD" and tokens[0].type in ("SCALE", "STATES"):
+    elif before.type == found.type == "WORD" and _among_states(tokens, at):
         start = before.value.start
+    elif [token.type for token in tokens[: at + 1]] == ["NODE", "WORD", "WORD", "_COLON"]:
+        start, span = tokens[1].value.start, before.value
     else:
         return None
     rest = _NAME_LIKE.match(span.source.text, span.start)
@@ -142,15 +151,19 @@ def _unquoted_name(tokens: list[Token], at: int) -> Mistake | None:
     )
 
 
+def _among_states(tokens: list[Token], at: int) -> bool:
+    kinds = [token.type for token in tokens[:at]]
+    return kinds[0] in ("SCALE", "STATES") or (
+        kinds[2:4] == ["_COLON", "OPEN"] and "CLOSE" not in kinds
+    )
+
+
 def _stray(found: Token) -> Mistake | None:
     if found.type != "STRAY":
         return None
     if found in '"“”„':
         advice = 'close it with `"` on the same line'
         return Mistake("unclosed-quote", "this quote is never closed", found.value, advice)
-    if found == "\0":
-        message = "this file is not in the UTF-8 encoding; it may be UTF-16"
-        return Mistake("encoding", message, found.value, "save it as UTF-8")
     name = unicodedata.name(found, f"U+{ord(found):04X}").lower()
     shown = f"`{found}` ({name})" if found.isprintable() else f"the character {name}"
     advice = 'remove it; a unit goes in `unit="…"`, and any other text in double quotes'
@@ -206,6 +219,14 @@ def _advice(tokens: list[Token], at: int) -> str:
     opening = _innermost_bracket(tokens, at)
     if opening is not None and opening.type == "_OPEN_ROWS":
         return "write each row as `state, state: value`, and end it with a new line or `;`"
+    if found.lower() == "and":
+        return "separate them with a comma"
+    if found.type == "PLUS_MINUS" and tokens[0].type == "NODE":
+        return "give the uncertainty as `sd=`"
+    if found.type == "_COLON" and tokens[0].lower() == "sweep":
+        return "write a range as `0..4`, and its number of points as `steps=21`"
+    if found.lower() in _NOT_AFTER_CLAUSES and any(token.type == "CLAUSE" for token in tokens[:at]):
+        return "attributes and flags go before `given`, `do`, `on` and `expect`"
     if found.type == "_ROW_END":
         return "put each statement on a line of its own, with no `;`"
     if found.type == "_COMMA" and opening is None and tokens[0].type in ("NODE", "ARC", "MODEL"):
@@ -220,8 +241,11 @@ def _advice(tokens: list[Token], at: int) -> str:
         meant = closest(str(found), CLAUSES) if tokens[0].type == "WORD" else None
         if meant and opening is None:
             return f"did you mean `{meant}`?"
+        quotes = "; a name with spaces needs double quotes" * (
+            tokens[at - 1].type == found.type == "WORD"
+        )
         if opening is not None or any(token.type == "CLAUSE" for token in tokens[:at]):
-            return "put a comma or an operator before it; a name with spaces needs double quotes"
+            return "put a comma or an operator before it" + quotes
     return _form(tokens[0])
 
 

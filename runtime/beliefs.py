@@ -77,8 +77,7 @@ class Moments(NamedTuple):
             if name in place:
                 mean[:, at], root[:, at] = self.mean[:, place[name]], self.root[:, place[name]]
             else:
-                midpoints = self.network.model.states(name).midpoints - self.network.origin(name)
-                mean[:, at] = self.spread(midpoints, (name,))
+                mean[:, at] = self.spread(self.network.midpoints(name), (name,))
         return mean, root
 
 

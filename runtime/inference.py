@@ -21,6 +21,7 @@ from gbnc.runtime.findings import Finding, InState, Likelihood, Reading
 from gbnc.runtime.gaussian.groups import Group, Readings, Scope, groups
 from gbnc.runtime.gaussian.smoother import Solution, solve
 from gbnc.runtime.network import Network
+from gbnc.runtime.overflow import refusing_overflow
 from gbnc.runtime.spelling import listing, spell, spell_number, spell_state
 
 _BATCH_CELLS = 4_000_000
@@ -117,21 +118,10 @@ def _split(
     return [s for s in scopes if discrete.issuperset(s)], groups(network, mixed, observed, known)
 
 
+@refusing_overflow()
 def _solve(group: Group, evidence: Evidence) -> Solution:
-    try:
-        with np.errstate(over="raise", invalid="raise"):
-            system, seen, members = group.system(evidence.readings, evidence.cases)
-            solution = solve(system, seen, members, group.network.limits)
-            if solution.groups:  # einsum and LAPACK overflow without a signal
-                roots = np.concatenate([normal.root for normal in solution.groups], axis=None)
-                np.subtract(roots * roots, roots * roots)
-    except FloatingPointError:
-        raise RunError(
-            "overflow",
-            "a variance or mean in this network is too large for a number",
-            "look for large coefficients along a long path, or use larger units",
-        ) from None
-    return solution
+    system, seen, members = group.system(evidence.readings, evidence.cases)
+    return solve(system, seen, members, group.network.limits)
 
 
 def _likelihoods(

@@ -6,6 +6,10 @@ from typing import Literal
 
 from gbnc.runtime.errors import RunError
 
+# Past these, the sums and squares of variances and weights would overflow.
+LARGEST = 1e300
+LARGEST_WEIGHT = 1e150
+
 LimitName = Literal[
     "file_size", "nesting", "table_cells", "memory", "components", "sweep_points", "search"
 ]
@@ -57,6 +61,8 @@ def _amount(name: LimitName, count: int) -> str:
     exact = Decimal(int(count))  # products of state counts outgrow a float
     if name in _UNITS:
         return f"{exact:,} {_UNITS[name]}" if count < 10**15 else f"{exact:.2e} {_UNITS[name]}"
+    if count >= 10**16:
+        return f"{exact:.2e} bytes"
     for unit, size in (("TB", 10**12), ("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
         if count >= size:
             return f"{exact / size:.4g} {unit}"

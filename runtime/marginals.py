@@ -106,7 +106,10 @@ class Normals(NamedTuple):
         means, sds = self.means[smooth, :1], self.sds[smooth]
         heights = log(self.weights[smooth, :1]) - np.log(sds * math.sqrt(2 * math.pi))
         parts = np.array_split(points, 1 + len(points) * len(means) // 1_000_000)
-        return np.concatenate([log_sum(heights - ((x - means) / sds) ** 2 / 2, 0) for x in parts])
+        with np.errstate(over="ignore"):  # that far out, the density is 0
+            return np.concatenate(
+                [log_sum(heights - ((x - means) / sds) ** 2 / 2, 0) for x in parts]
+            )
 
     def point_masses(self) -> tuple[Floats, Floats]:
         """The first case's distinct point masses, in ascending order, and their probabilities."""

@@ -84,6 +84,10 @@ class Network:
             self.centre([name])
         return self.origins[name]
 
+    def midpoints(self, name: str) -> Floats:
+        """What each state of a ranked node counts as in an equation, measured from its origin."""
+        return self.model.states(name).midpoints - self.origin(name)
+
     def centre(self, names: Iterable[str]) -> None:
         """Find these nodes' origins and equations together, which is quicker than one by one."""
         from gbnc.runtime.gaussian.centring import centre

@@ -9,6 +9,7 @@ from gbnc.compiler.scope import expected, is_pair, keyword_of
 from gbnc.grammar import syntax
 from gbnc.grammar.diagnostics import Mistake
 from gbnc.runtime.answers import Analysis
+from gbnc.runtime.limits import LARGEST
 from gbnc.runtime.model import Arc, Model
 from gbnc.runtime.sensitivity.comparison import Focus
 from gbnc.runtime.sensitivity.parameters import Parameter
@@ -179,7 +180,8 @@ def sweep(parts: Parts) -> Analysis:
         if not (isinstance(ends, syntax.Pair) and is_pair(ends, "..")):
             raise expected("a range", ends, "write both ends, as `0..4`")
         low, high = (
-            bounded(scope, end, "a range's end", -1e300, 1e300) for end in (ends.left, ends.right)
+            bounded(scope, end, "a range's end", -LARGEST, LARGEST)
+            for end in (ends.left, ends.right)
         )
         axes.append(Axis(swept, item.operator, low, high))
     value = parts.attributes.get("steps")

@@ -10,7 +10,7 @@ from gbnc.runtime.expectations import Expectation, Key
 from gbnc.runtime.marginals import RELATIONS, Quantity
 from gbnc.runtime.spelling import listing
 
-QUANTITY = "a quantity such as `mean(X)`"  # stands among a signature's keys
+QUANTITY = "a quantity like `mean(X)`"  # stands among a signature's keys
 
 _PART_OF = {"intercept": "mean", "sd": "var", "p": "probability"}
 

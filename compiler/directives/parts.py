@@ -100,7 +100,8 @@ class Parts:
             advice = f"did you mean `{meant}`?"
         elif not self.subject or item is self.subject[0]:
             advice = f"write it like `{self.signature.example}`"
-        return expected(f"no more of {self.name}", item, advice)
+        message = f"{self.name} has no place for `{item.span.text.splitlines()[0]}`"
+        return Mistake("unexpected", message, item.span, advice)
 
     def _clause_name(self, clause: syntax.Clause) -> str:
         name = clause.keyword.keyword

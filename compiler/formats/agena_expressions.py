@@ -22,10 +22,10 @@ from gbnc.runtime.formulas import (
     Weighted,
     mentions,
 )
+from gbnc.runtime.limits import LARGEST_WEIGHT
 from gbnc.runtime.ranked.arithmetic import evaluate
 
 _OF_ONE = ("sqrt", "exp", "ln", "abs")
-_LARGEST_WEIGHT = 1e150
 
 
 class Untranslatable(Exception):
@@ -100,7 +100,7 @@ def _call(name: str, arguments: tuple[Formula, ...]) -> Formula:
 
 
 def _weights(function: Function, formulas: tuple[Formula, ...]) -> tuple[float, ...]:
-    weights = tuple(w for w in formulas if isinstance(w, float) and 0 <= w <= _LARGEST_WEIGHT)
+    weights = tuple(w for w in formulas if isinstance(w, float) and 0 <= w <= LARGEST_WEIGHT)
     positive = all if function in ("WMIN", "WMAX") else any
     if len(weights) < len(formulas) or not positive(weights):
         raise Untranslatable(f"the weights of `{function.lower()}` are not numbers above 0")

@@ -23,6 +23,7 @@ from gbnc.grammar.diagnostics import Mistake, unknown
 from gbnc.grammar.source import Span
 from gbnc.runtime.arrays import Floats
 from gbnc.runtime.distributions import Probabilities
+from gbnc.runtime.limits import LARGEST
 from gbnc.runtime.model import DiscreteNode, Model, States
 from gbnc.runtime.spelling import counted, listing, spell, spell_state
 
@@ -31,7 +32,6 @@ Shape: TypeAlias = tuple[int, ...]
 RowPlace: TypeAlias = Callable[[int], Span]
 
 
-_LARGEST_VARIANCE = 1e300
 _WAYS_OUT = {
     "decision": "make them chance nodes, and choose their states with `do` in a query",
     "utility": "delete them, or write them in `.gbn` as Gaussian nodes with `intercept=by(…)`",
@@ -223,7 +223,7 @@ def numbers(words: Sequence[str], place: Callable[[int], Span]) -> list[float]:
 
 
 def is_variance(value: float) -> bool:
-    return value == 0 or 1 / _LARGEST_VARIANCE <= value <= _LARGEST_VARIANCE
+    return value == 0 or 1 / LARGEST <= value <= LARGEST
 
 
 def bad_variance(value: float, span: Span) -> Mistake:

@@ -6,7 +6,7 @@ from typing import TextIO
 from gbnc.grammar.diagnostics import Diagnostic
 from gbnc.grammar.source import Span
 from gbnc.render.cells import visible
-from gbnc.render.screen import Screen, width_of, wrap
+from gbnc.render.screen import Screen, width_of
 from gbnc.runtime.spelling import counted
 
 _COLOURS = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}
@@ -54,9 +54,7 @@ def _lines(diagnostic: Diagnostic, screen: Screen) -> Iterator[str]:
                 yield f"{gutter} {bar} {before}{marked}{after}".rstrip()
             underline = f"{symbol * max(1, width_of(marked))} {visible(label)}".rstrip()
             yield f"{margin} {bar} {' ' * width_of(before)}{screen.paint(underline, style)}"
-    first_line, *rest = wrap(visible(diagnostic.help), max(screen.width, 100) - len(margin) - 9)
-    yield f"{margin} {screen.paint('= help:', 'bold')} {first_line}"
-    yield from (f"{margin}         {more}" for more in rest)
+    yield f"{margin} {screen.paint('= help:', 'bold')} {visible(diagnostic.help)}"
 
 
 def _excerpt(span: Span) -> tuple[str, str, str]:

@@ -11,8 +11,9 @@ from gbnc.runtime.view import Bars, Cell, Column, Curve, Ranges, Rows, Shades
 
 _MOST_ROWS = 40
 _MOST_COLUMNS = 24
-_NARROWEST_TEXT = 16
+_NARROWEST_TEXT = 18
 _NARROWEST_BAR = 8
+_WANTED_BAR = 12
 _WIDEST_BAR = 30
 _GAP = "  "
 
@@ -35,7 +36,7 @@ def table(block: Rows, width: int, screen: Screen) -> Iterator[str]:
     if isinstance(chart, Shades):
         laid[chart.first :] = _shade(laid[chart.first :], rows, chart, screen)
     if isinstance(chart, Bars | Curve | Ranges):
-        laid = _narrowed(laid, width - _NARROWEST_BAR - len(_GAP))
+        laid = _narrowed(laid, width - _WANTED_BAR - len(_GAP))
         room = min(width - _width(laid) - len(_GAP), _WIDEST_BAR)
         if room >= _NARROWEST_BAR:
             drawings = bars(chart, rows, room, screen)
@@ -65,7 +66,7 @@ def _lay_out(column: Column, cells: Sequence[Cell]) -> _Laid:
         tails = [len(text.lstrip("-0123456789∞")) for text in texts]
         longest = max(tails)
         texts = [text + " " * (longest - tail) for text, tail in zip(texts, tails, strict=True)]
-    if not any(map(str.strip, texts)) and not numeric:
+    if not any(map(str.strip, texts)):
         title = ""
     return _Laid(title, texts, max(width_of(title), *map(width_of, texts)), numeric)
 

@@ -70,8 +70,9 @@ class Compared:
         self.standard_error = self._costs.comparison.standard_error
 
     def _whole(self) -> float:
-        with suppress(RunError):  # only a yardstick, so its refusal must not cost the answer
-            return self._costs.of_all
+        """The KL of `remove all` as a yardstick, or 0 where it is no use as one."""
+        with suppress(RunError):  # its refusal must not cost the answer
+            return self._costs.of_all if self._costs.of_all < math.inf else 0.0
         return 0.0
 
     def _judged(self, kl: float, whole: float) -> tuple[Cell, Cell, Cell]:

@@ -17,6 +17,7 @@ from gbnc.runtime.gaussian.groups import Readings
 from gbnc.runtime.inference import Evidence, batch_size, impossible, infer
 from gbnc.runtime.marginals import Categorical, marginals_of
 from gbnc.runtime.network import Network
+from gbnc.runtime.overflow import refusing_overflow
 from gbnc.runtime.view import Block, Cell, Column, Lazy, Rows
 
 _CHUNK_CELLS = 2_000_000
@@ -66,6 +67,7 @@ class _Solver:
             n: network.model.states(n).names for n in self.fields if n in network.discrete
         }
 
+    @refusing_overflow()
     def solve(self, rows: Ints) -> _Block:
         cases, count = self.cases.take(rows), len(rows)
         values = [

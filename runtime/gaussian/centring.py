@@ -11,11 +11,13 @@ from gbnc.runtime.graph import ancestry
 from gbnc.runtime.inference import infer, moments
 from gbnc.runtime.model import GaussianNode
 from gbnc.runtime.network import Network
+from gbnc.runtime.overflow import refusing_overflow
 from gbnc.runtime.spelling import spell
 
 _NO_OFFSET = np.array(0.0)
 
 
+@refusing_overflow()
 def centre(network: Network, names: Sequence[str]) -> None:
     """Fill in `network.origins` and `network.equations` for these nodes and their regressors."""
     nodes, origins = network.model.nodes, network.origins

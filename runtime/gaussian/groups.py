@@ -114,8 +114,7 @@ class Group:
         gaussian = []
         for at, name in enumerate(equation.regressors):
             if name in network.discrete:
-                midpoints = network.model.states(name).midpoints - network.origin(name)
-                offset = offset + coefs[..., at] * select(midpoints, (name,))
+                offset = offset + coefs[..., at] * select(network.midpoints(name), (name,))
             else:
                 gaussian.append(at)
         return (

@@ -78,6 +78,8 @@ def whiten(root: Floats, floors: Floats) -> Whitening:
             rest = rest - along @ earlier
             factor[:, row : row + 1, :row] += along
         length = lengths(rest[:, 0])
+        if not np.isfinite(length).all():  # einsum gives no signal
+            raise OverflowError
         redundant[:, row] = length <= floors[:, row]
         factor[:, row, row] = np.where(redundant[:, row], 1.0, length)
         basis[:, row] = rest[:, 0] / np.where(redundant[:, row], np.inf, length)[:, None]

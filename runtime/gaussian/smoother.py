@@ -197,5 +197,7 @@ class _Smoother:
                 if part[0] in self.found:
                     earlier = np.array([self.found[index].root for index in part])
                     roots = squared(np.concatenate([earlier, roots], axis=-1))
+                if not np.isfinite(lengths(roots)).all():  # einsum and LAPACK give no signal
+                    raise OverflowError
                 means = block.mean[:, rows].swapaxes(0, 1)
                 self.found.update(zip(part, map(Normal, means, roots), strict=True))

@@ -15,6 +15,7 @@ from gbnc.runtime.factors import Table, log, log_sum
 from gbnc.runtime.formulas import Formula, Operation, Weighted, mentions
 from gbnc.runtime.gaussian.equation import Equation
 from gbnc.runtime.graph import ancestry
+from gbnc.runtime.limits import LARGEST, LARGEST_WEIGHT
 from gbnc.runtime.model import DiscreteNode
 from gbnc.runtime.network import Conditional, Network
 from gbnc.runtime.sensitivity.parameters import Parameter, weighted_functions, weights_of
@@ -29,7 +30,6 @@ OPERATORS: dict[str, Callable[[Any, float], Any]] = {
 
 # A mean moves with the new coefficients, and a probability is set in the new table.
 _ORDER = ("coef", "weight", "var", "sd", "mean", "intercept", "P")
-_LARGEST = 1e300
 
 
 class Edit(NamedTuple):
@@ -107,7 +107,7 @@ class _Editor:
             case "var":
                 equation.var[rows] = self._new(edit, equation.var[rows], least=0.0)
             case "sd":
-                sd = self._new(edit, np.sqrt(equation.var[rows]), 0.0, math.sqrt(_LARGEST))
+                sd = self._new(edit, np.sqrt(equation.var[rows]), 0.0, math.sqrt(LARGEST))
                 equation.var[rows] = sd**2
             case "coef":
                 cells = (*rows, equation.regressors.index(parent))
@@ -130,9 +130,7 @@ class _Editor:
         new = self._new(edit, old)
         return self._new(edit, np.zeros_like(old)) if edit.operator in ("+=", "-=") else new - old
 
-    def _new(
-        self, edit: Edit, old: Any, least: float = -_LARGEST, most: float = _LARGEST
-    ) -> Floats:
+    def _new(self, edit: Edit, old: Any, least: float = -LARGEST, most: float = LARGEST) -> Floats:
         new = np.asarray(OPERATORS[edit.operator](old, edit.value), dtype=float)
         outside = (new < least) | (new > most)
         if not outside.any():
@@ -183,9 +181,9 @@ class _Editor:
     def _normal(self, normal: TNormal, edit: Edit) -> TNormal | None:
         kind, name, parent, _, _ = edit.parameter
         if kind == "var":
-            return TNormal(normal.mean, float(self._new(edit, normal.var, 1 / _LARGEST)))
+            return TNormal(normal.mean, float(self._new(edit, normal.var, 1 / LARGEST)))
         if kind == "sd":
-            sd = self._new(edit, math.sqrt(normal.var), _LARGEST**-0.5, _LARGEST**0.5)
+            sd = self._new(edit, math.sqrt(normal.var), LARGEST**-0.5, LARGEST**0.5)
             return TNormal(normal.mean, float(sd) ** 2)
 
         found, functions = weights_of(normal.mean, parent), list(weighted_functions(normal.mean))
@@ -205,7 +203,9 @@ class _Editor:
         else:
             return None
         may_be_zero = old.function == "WMEAN" and any(weights[:at] + weights[at + 1 :])
-        weights[at] = float(self._new(edit, weights[at], 0.0 if may_be_zero else 1 / _LARGEST))
+        weights[at] = float(
+            self._new(edit, weights[at], 0.0 if may_be_zero else 1 / LARGEST, LARGEST_WEIGHT)
+        )
         new = Weighted(old.function, operands, tuple(weights))
         return TNormal(_swapped(normal.mean, old, new), normal.var)
 

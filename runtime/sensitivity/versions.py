@@ -70,7 +70,7 @@ class Versions:
             self.new.limits.require("table_cells", math.prod(sizes), "comparing these scales")
             new = new.widened(switches, sizes, new.regressors)
             for name in moved:
-                midpoints = self.new.model.states(name).midpoints - self.new.origin(name)
+                midpoints = self.new.midpoints(name)
                 effect = new.coefs[..., new.regressors.index(name)] * align(
                     midpoints, (name,), switches
                 )

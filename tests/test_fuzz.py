@@ -1,0 +1,92 @@
+"""Whatever the text: a result or a diagnostic, never a traceback or NaN."""
+
+import json
+import re
+
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import gbnc
+
+SEED = """model "M" method=agena points=2
+let u = 0.5
+scale L = lo < hi
+node A: L = [0.2, 0.8]
+node B: (x, y, 3) = by(A) { lo: x; *: UNIFORM }
+node C: L = WMIN(A: 3, 1 - D: 1, var=0.01)
+node D: L = NOISYOR(A: u, leak=1%)
+node X mean=1 sd=u
+node Y intercept=by(A) { lo: 0; hi: 2 } var=by(D) { lo: 0; hi: 1 }
+node Z intercept=0 var=0
+arc X->Z coef=2
+arc Y->Z coef=-1
+arc C->X coef=3
+scenario S: A=hi, X=2 +- 0.1
+"""
+DIRECTIVES = """query Z, P(Z > 1), mode(Y) given S, C>=hi do D=lo expect mean(X) = 2 +- 1
+query given Y=0, B=LIKELIHOOD(1, 0, 2)
+joint X, Z given Y=0
+npt C
+tornado sd(Z) given B=x
+tornado P(A=hi) given X=1
+remove A->C, X->Z refit on Z given A=lo
+remove all keep=intercepts given Z=2
+add B->C weight=2
+perturb mean(X) += 1, sd(Y) *= 2, weight(A->C) = 1, P(D=hi | A=lo) = 0.5 on Y
+sweep coef(X->Z) = 0..4 steps=2 given Z=1
+rank_arcs given Y=0
+rank_nodes on C
+max_kl arcs=1..2
+simplify kl=1
+tolerance kl=0.1""".splitlines()
+
+TOKEN = re.compile(r"[\w.]+|->|\+-|\S|\n")
+WORDS = sorted({*TOKEN.findall(SEED + " ".join(DIRECTIVES)), '"', "#", "\\", "^", "/", "é", "\0"})
+NUMBERS = ["0", "1", "-1", "1e-9", "1e9", "1e-140", "1e140", "1e300", "-1e300", "1e-320"]
+LIMITS = gbnc.Limits(table_cells=100_000, memory=10**8, sweep_points=30, search=100)
+quick = settings(
+    derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+
+
+def exercise(text):
+    try:
+        results = gbnc.loads(text, limits=LIMITS).run()
+    except gbnc.SpecError as error:
+        assert all(d.message and d.help and d.line >= 1 for d in error.diagnostics)
+        assert str(error)
+        results = error.results
+    json.dumps([result.to_dict() for result in results], allow_nan=False)
+    assert not re.search(r"\bnan\b", repr(results)) or "nan" in text
+
+
+@st.composite
+def mutated(draw, numbers_only):
+    text = SEED + draw(st.sampled_from(DIRECTIVES))
+    for _ in range(draw(st.integers(1, 3))):
+        tokens = [t for t in TOKEN.finditer(text) if t[0][0].isdigit() or not numbers_only]
+        start, end = draw(st.sampled_from(tokens[::-1])).span()
+        new = draw(st.sampled_from(NUMBERS if numbers_only else ["", *WORDS]))
+        if not numbers_only and draw(st.booleans()):
+            end = start
+        text = f"{text[:start]} {new} {text[end:]}"
+    return text
+
+
+@settings(quick, max_examples=600)
+@given(mutated(numbers_only=False))
+def test_specs_with_changed_words(text):
+    exercise(text)
+
+
+@settings(quick, max_examples=300)
+@given(mutated(numbers_only=True))
+def test_specs_with_extreme_numbers(text):
+    exercise(text)
+
+
+@settings(quick, max_examples=300)
+@given(st.lists(st.sampled_from(WORDS), max_size=12).map(" ".join) | st.text(max_size=30))
+def test_any_text(text):
+    exercise(text)
+    exercise(SEED + text)

@@ -1,0 +1,120 @@
+"""Input past a limit is refused before it is allocated, so these run under a cap."""
+
+import gzip
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import command
+
+resource = pytest.importorskip("resource")
+
+FIVE = "scale L = a < b < c < d < e\n"
+
+
+def ranked(count):
+    return FIVE + "".join(f"node R{i}: L = UNIFORM\n" for i in range(count))
+
+
+def grid(side):
+    lines = [FIVE]
+    for i in range(side):
+        for j in range(side):
+            parents = [f"N{a}_{b}" for a, b in ((i - 1, j), (i, j - 1)) if min(a, b) >= 0]
+            lines.append(
+                f"node N{i}_{j}: L = "
+                + (
+                    f"by({', '.join(parents)}) {{ {', '.join('*' * len(parents))}: UNIFORM }}"
+                    if parents
+                    else "UNIFORM"
+                )
+            )
+    return "\n".join(lines) + f"\nquery N{side - 1}_{side - 1}"
+
+
+def gaussians(count):
+    return "".join(f"node X{i} mean=0 sd=1\n" for i in range(count))
+
+
+THIRTY, ANY = ", ".join(f"R{i}" for i in range(30)), ", ".join("*" * 30)
+TOO_MUCH = {
+    "brackets": ("nesting", "let x = " + "(" * 50_000 + "1" + ")" * 50_000),
+    "signs": ("nesting", "let x = " + "-" * 50_000 + "1"),
+    "powers": ("nesting", "let x = " + "1^" * 50_000 + "1"),
+    "a long formula": (
+        "nesting",
+        ranked(1) + f"node C: L = TNORMAL({' + '.join(['R0'] * 5000)}, var=1)",
+    ),
+    "tables in tables": (
+        "nesting",
+        ranked(1) + "node C: L = " + "by(R0) { *: " * 5000 + "a" + " }" * 5000,
+    ),
+    "a weighted function": (
+        "table_cells",
+        ranked(30) + f"node C: L = WMEAN({THIRTY}, var=0.1)",
+    ),
+    "a table": (
+        "table_cells",
+        ranked(30) + f"node X intercept=by({THIRTY}) {{ {ANY}: 0 }} sd=1",
+    ),
+    "a covariance": ("table_cells", gaussians(8000) + "joint"),
+    "an on clause": (
+        "table_cells",
+        ranked(30) + f"node C: L = WMEAN(R0, R1, var=0.1)\nremove R0->C on C, {THIRTY[4:]}",
+    ),
+    "a dense network": ("memory", grid(22)),
+    "a mixture": (
+        "components",
+        ranked(20)
+        + "node X mean=0 sd=1\n"
+        + "".join(f"arc R{i}->X coef=1\n" for i in range(20))
+        + "query X",
+    ),
+    "a sweep": ("sweep_points", gaussians(1) + "sweep mean(X0) = 0..1 steps=1e12"),
+}
+
+
+def capped(*arguments):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (1_000_000_000,) * 2)
+        resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+
+    return subprocess.run(
+        [sys.executable, "-m", "gbnc", *arguments], capture_output=True, text=True, preexec_fn=cap
+    )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+@pytest.mark.parametrize("case", [*TOO_MUCH, "a zipped file"])
+def test_a_refusal_names_the_limit_and_its_option(case, tmp_path):
+    if case in TOO_MUCH:
+        (limit, text), path = TOO_MUCH[case], tmp_path / "a.gbn"
+        path.write_text(text)
+    else:
+        limit, path = "file_size", tmp_path / "a.bif.gz"
+        path.write_bytes(gzip.compress(b" " * 10_000_000) * 500)
+    done = capped("run", path)
+    assert done.returncode == 2, done.stderr[-500:]
+    assert f"the `{limit}` limit" in done.stderr and f"--limit {limit}=N" in done.stderr
+
+
+def test_the_option_moves_a_limit(tmp_path):
+    (tmp_path / "a.gbn").write_text("node X mean=" + "(" * 2000 + "1" + ")" * 2000 + " sd=1\nquery")
+    assert command("run", tmp_path / "a.gbn").status == 2
+    assert command("run", tmp_path / "a.gbn", "--limit", "nesting=3e3").status == 0
+    assert "file_size" in command("run", tmp_path / "a.gbn", "--limit", "file_size=100").err
+
+
+@pytest.mark.parametrize("statement", ['include "{}.gbn"', 'query cases="{}.csv"'])
+@pytest.mark.parametrize("kind", ["pipe", "folder", "link"])
+def test_a_spec_reads_only_regular_files_of_its_own_kinds(statement, kind, tmp_path):
+    (tmp_path / "private.txt").write_text("X,confidential\nconfidential,1")
+    path = tmp_path / statement.format("other").split('"')[1]
+    {"pipe": os.mkfifo, "folder": os.mkdir, "link": lambda p: p.symlink_to("private.txt")}[kind](
+        path
+    )
+    (tmp_path / "a.gbn").write_text("node X mean=0 sd=1\n" + statement.format("other"))
+    done = command("run", tmp_path / "a.gbn")
+    assert done.status == 2 and "confidential" not in done.out + done.err

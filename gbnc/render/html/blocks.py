@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from gbnc.render.cells import FACT_DIGITS, remark_of, shown, visible
 from gbnc.render.html.tables import Room, Table, table_of
+from gbnc.runtime.expectations import Check
 from gbnc.runtime.view import Bars, Block, Curve, Density, Fact, Rows, Shades
 
 _MOST_HEAT_MAP_CELLS = 1_000_000
@@ -31,6 +32,12 @@ def grouped(blocks: Iterable[Block], room: Room) -> Iterator[tuple[str, Iterable
         yield kind, (_prepared(block, room) for block in run)
 
 
+def found_by(check: Check) -> str:
+    """With digits enough not to seem at odds with the verdict."""
+    typed = max(map(len, re.findall(r"\d+", check.expect.replace(".", ""))), default=0)
+    return shown(check.found, digits=max(FACT_DIGITS if check.passed else 10, min(typed, 15)))
+
+
 def lines_of(code: str) -> list[str]:
     return [visible(line.expandtabs(4)) for line in re.split(r"\r\n?|\n", code.rstrip("\r\n"))]
 
@@ -51,7 +58,10 @@ def _prepared(block: Block, room: Room) -> object:
             return ShownFact(visible(block.name), shown(block.value, digits=FACT_DIGITS), remark)
         case Rows():
             table = None if isinstance(block.chart, Density) else table_of(block, room)
-            return Figure(visible(block.title), _chart(block, table), table)
+            title = visible(block.title)
+            return Figure(
+                "" if table and title == table.across else title, _chart(block, table), table
+            )
     return block
 
 

@@ -13,6 +13,7 @@ from gbnc.runtime.view import Measured, titled
 _FONT_SIZE = 12
 _LINE_HEIGHT = 15
 _LINE_CHARACTERS = 26
+_NAME_CHARACTERS = 36  # a name has no spaces to break at
 _MOST_LINES = 4
 _MOST_STATES = 7
 
@@ -43,7 +44,7 @@ class Card:
 
 
 def card_of(node: Node, marginal: GaussianMarginal | DiscreteMarginal | None) -> Card:
-    lines = [("name", line) for line in _wrapped(node.name)]
+    lines = [("name", line) for line in _wrapped(node.name, width=_NAME_CHARACTERS)]
     if node.label:
         lines += [("about", line) for line in _wrapped(node.label)]
     unit, states = node.unit or "", []
@@ -74,8 +75,8 @@ def text_width(text: str) -> float:
     return _FONT_SIZE * sum(map(ems, text))
 
 
-def _wrapped(text: str, most: int = _MOST_LINES) -> list[str]:
-    lines = wrap(visible(text), _LINE_CHARACTERS) or [""]
+def _wrapped(text: str, most: int = _MOST_LINES, width: int = _LINE_CHARACTERS) -> list[str]:
+    lines = wrap(visible(text), width) or [""]
     if len(lines) > most:
         lines[most - 1 :] = [lines[most - 1] + "…"]
     return lines

@@ -9,7 +9,7 @@ from typing import Any
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -24,6 +24,7 @@ from gbnc.runtime.view import Cell, Curve, Density, Measured, Rows, Shades
 _BLUE, _AMBER, _RED, _GREY = "#3b7dd8", "#dd8f2d", "#dc4c4c", "#8a94a3"
 
 _MOST_DOTS = 60
+_CHARACTERS_PER_TICK = 7
 _MOST_TICKS = 24
 _LONGEST_TICK = 24
 _STYLE: dict[str, Any] = {
@@ -72,17 +73,16 @@ def _numbers(rows: Sequence[Sequence[Cell]], at: int) -> Floats:
 def _mark(axis: Axis, most: int, whole: bool = False) -> None:
     """Ticks that read as the tables do, with no offset or factor to overlook in a corner."""
     low, high = sorted(axis.get_view_interval())
-    for count in (most, most // 2):
-        ticks = MaxNLocator(count, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high)
-        inside = [float(tick) for tick in ticks if low <= tick <= high]
-        labels = [shown(Measured(tick, high - low)) for tick in inside]
-        if max(map(len, labels), default=0) <= 7:
-            break
-    axis.set_ticks(inside, labels)
+    found = MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high)
+    ticks = [float(tick) for tick in found if low <= tick <= high]
+    labels = [shown(Measured(tick, high - low)) for tick in ticks]
+    length = sum(len(label) + 2 for label in labels) if isinstance(axis, XAxis) else 0
+    step = 1 + length // (_CHARACTERS_PER_TICK * most)
+    axis.set_ticks(ticks[::step], labels[::step])
 
 
 def _curve(rows: Sequence[Sequence[Cell]], titles: Sequence[str], chart: Curve) -> Figure:
-    figure = Figure((7.2, 2.7))
+    figure = Figure((6.0, 2.7))
     axes, x, y = figure.subplots(), _numbers(rows, chart.x), _numbers(rows, chart.y)
     infinite = np.isinf(y)
     finite = np.where(infinite, np.nan, y)
@@ -93,7 +93,10 @@ def _curve(rows: Sequence[Sequence[Cell]], titles: Sequence[str], chart: Curve) 
         alone = gaps[:-2] & gaps[2:] & ~infinite
         axes.plot(x[alone], y[alone], "o", color=_BLUE, markersize=4)
     axes.set_ylim(min(0.0, y.min()), 1.05 * top)
-    _mark(axes.yaxis, 5)
+    if np.nansum(finite):
+        _mark(axes.yaxis, 5)
+    else:
+        axes.set_yticks([0], ["0"])
     if infinite.any():
         marked = x[infinite][:: math.ceil(infinite.sum() / _MOST_DOTS)]
         axes.plot(marked, np.full(len(marked), 1.2 * top), "^", color=_RED, markersize=5)
@@ -137,7 +140,7 @@ def _heat_map(rows: Sequence[Sequence[Cell]], titles: Sequence[str], chart: Shad
         interpolation="none",
     )
     scale = figure.colorbar(image, aspect=30, label="red: ∞" if np.isinf(grid).any() else "")
-    scale.outline.set_visible(False)  # type: ignore[operator]
+    scale.outline.set_visible(False)
     _mark(scale.ax.yaxis, 6)
     _name(axes, "x", titles[first:], visible(chart.across))
     names = [", ".join(map(shown, row[:first])) for row in rows]
@@ -152,7 +155,7 @@ def _name(axes: Axes, side: str, names: Sequence[str], title: str) -> None:
         name if len(name) <= _LONGEST_TICK else name[: _LONGEST_TICK - 1] + "…"
         for name in names[::step]
     ]
-    crowded = side == "x" and len(labels) * (max(map(len, labels)) + 1) > 70
+    crowded = side == "x" and len(labels) * (max(map(len, labels)) + 1) > 85
     axis.set_ticks(range(0, len(names), step), labels, rotation=90 if crowded else 0)
     axis.set_label_text(title + f" (1 in {step} labelled)" * (step > 1))
     axes.spines[:].set_visible(False)

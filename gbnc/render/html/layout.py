@@ -1,10 +1,13 @@
 """Where Graphviz puts boxes and arrows. It is given sizes only, so no font or text affects it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pygraphviz
+
+from gbnc.runtime.arrays import Floats
 
 _POINTS_PER_INCH = 72
 _PAGE_WIDTH = 960
@@ -36,19 +39,22 @@ class Layout(NamedTuple):
     routes: list[Route]
 
 
-def laid_out(sizes: Sequence[tuple[float, float]], links: Sequence[Link]) -> Layout:
+def laid_out(sizes: Sequence[tuple[float, float]], links: Sequence[Link], hurry: bool) -> Layout:
     """From top to bottom, or from left to right if that fits a page's width better."""
-    down = _layout(sizes, links, "TB")
+    down = _layout(sizes, links, "TB", hurry)
     if down.width <= _PAGE_WIDTH:
         return down
-    return min(down, _layout(sizes, links, "LR"), key=lambda layout: layout.width)
+    return min(down, _layout(sizes, links, "LR", hurry), key=lambda layout: layout.width)
 
 
-def _layout(sizes: Sequence[tuple[float, float]], links: Sequence[Link], direction: str) -> Layout:
-    # The limits bound the polishing, which takes minutes on a dense graph.
-    graph = pygraphviz.AGraph(
-        directed=True, rankdir=direction, nodesep=0.2, ranksep=0.5, nslimit=5, mclimit=0.5
-    )
+def _layout(
+    sizes: Sequence[tuple[float, float]], links: Sequence[Link], direction: str, hurry: bool
+) -> Layout:
+    graph = pygraphviz.AGraph(directed=True, rankdir=direction, nodesep=0.2, ranksep=0.45)
+    if any(link.label_width for link in links):
+        graph.graph_attr.update(ranksep=0.7)
+    if hurry:
+        graph.graph_attr.update(nslimit=2, mclimit=0.3)
     graph.node_attr.update(shape="box", fixedsize="true", label="")  # no text, so no fonts load
     for at, (width, height) in enumerate(sizes):
         graph.add_node(at, width=width / _POINTS_PER_INCH, height=height / _POINTS_PER_INCH)
@@ -62,17 +68,50 @@ def _layout(sizes: Sequence[tuple[float, float]], links: Sequence[Link], directi
         x, y = text.split(",")[-2:]
         return Point(round(float(x), 1), round(height - float(y), 1))
 
-    def route(link: Link) -> Route:
-        attributes = graph.get_edge(link.tail, link.head).attr
-        tip, start, *controls = map(point, attributes["pos"].split())
-        return Route(
+    edges = [graph.get_edge(link.tail, link.head).attr for link in links]
+    splines = [[*map(point, edge["pos"].split())] for edge in edges]  # each starts with its tip
+    wanted = {at: point(edges[at]["lp"]) for at, link in enumerate(links) if link.label_width}
+    labels = _on_their_lines(wanted, [_along(spline[1:]) for spline in splines]) if wanted else {}
+    routes = [
+        Route(
             f"M{_listed([start])}C{_listed(controls)}",
-            _arrowhead(controls[-1], tip, 2.6 + 0.6 * link.thickness),
-            point(attributes["lp"]) if link.label_width else None,
+            _arrowhead(controls[-1], tip, 2.6 + 0.6 * links[at].thickness),
+            labels.get(at),
         )
-
+        for at, (tip, start, *controls) in enumerate(splines)
+    ]
     centres = [point(graph.get_node(at).attr["pos"]) for at in range(len(sizes))]
-    return Layout(width, height, centres, [*map(route, links)])
+    return Layout(width, height, centres, routes)
+
+
+def _on_their_lines(wanted: Mapping[int, Point], lines: Sequence[Floats]) -> dict[int, Point]:
+    """Graphviz puts a label beside its arc, where it may seem a neighbour's. Each moves to a
+    point of its own line that is near that, and clear of the ends, other lines and other labels."""
+
+    def distance(points: Floats, others: Floats) -> Floats:
+        nearest: Floats = np.linalg.norm(points[:, None] - others, axis=2).min(1, initial=1e6)
+        return nearest
+
+    placed: dict[int, Point] = {}
+    for at, beside in wanted.items():
+        line = lines[at]
+        others = np.concatenate([line[:0], *lines[:at], *lines[at + 1 :]])
+        score = (
+            np.minimum(distance(line, others), 20)
+            + np.minimum(distance(line, np.array([*placed.values()]).reshape(-1, 2)), 40)
+            + 1.5 * np.minimum(distance(line, line[[0, -1]]), 20)
+            - 0.1 * distance(line, np.array([beside]))
+        )
+        placed[at] = Point(*line[score.argmax()].round(1).tolist())
+    return placed
+
+
+def _along(spline: Sequence[Point]) -> Floats:
+    """Points on a chain of cubic Bézier curves."""
+    t = np.linspace(0, 1, 13)
+    weights = np.column_stack([(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3])
+    starts = range(0, len(spline) - 1, 3)
+    return np.concatenate([weights @ np.array(spline[at : at + 4]) for at in starts])
 
 
 def _arrowhead(base: Point, tip: Point, half_width: float) -> str:

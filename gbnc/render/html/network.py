@@ -19,7 +19,8 @@ from gbnc.runtime.sensitivity.removal import Rules
 
 _MOST_NODES = 500
 _MOST_ARCS = 800
-_MOST_LAYERS_CROSSED = 5_000  # by all arcs together: Graphviz places a hidden node at each
+_MOST_LAYERS_CROSSED = 5_000
+_MOST_LAYERS_AT_LEISURE = 700
 _MOST_LABELLED_ARCS = 24
 _THINNEST, _THICKEST = 0.8, 7.0
 
@@ -29,6 +30,10 @@ class Arrow(NamedTuple):
     kl: str  # empty where there is no room to show it
     thickness: float
     infinite: bool
+
+    @property
+    def label_width(self) -> int:
+        return math.ceil(text_width(self.kl)) + 6 if self.kl else 0
 
 
 class Picture(NamedTuple):
@@ -44,10 +49,11 @@ class Picture(NamedTuple):
 
 def picture_of(network: Network) -> Picture:
     model = network.model
-    if not model.nodes:
-        return Picture([])
-    if excess := _excess(model):
-        return Picture([f"The network is too large to draw: {excess}."])
+    if len(model.nodes) > _MOST_NODES or len(model.arcs) > _MOST_ARCS:
+        most = f"{_MOST_NODES} nodes and {_MOST_ARCS} arcs"
+        return Picture([f"The network is too large to draw: a picture holds {most}."])
+    if (crossed := _layers_crossed(model)) > _MOST_LAYERS_CROSSED:
+        return Picture(["The network is too large to draw: it has too many long arcs."])
     warnings, approximate = [], False
     marginals: Mapping[str, GaussianMarginal | DiscreteMarginal] = {}
     kls: dict[Arc, float] = {}
@@ -67,14 +73,15 @@ def picture_of(network: Network) -> Picture:
     arrows = tuple(_arrow(arrow(arc), kls.get(arc), full, labelled) for arc in model.arcs)
     place = {name: at for at, name in enumerate(model.nodes)}
     links = [
-        Link(place[parent], place[child], each.thickness, _label_width(each))
+        Link(place[parent], place[child], each.thickness, each.label_width)
         for (parent, child), each in zip(model.arcs, arrows, strict=True)
     ]
+    hurry = crossed > _MOST_LAYERS_AT_LEISURE
     samples = [0.0, full / 2, full] if any(0 < kl < math.inf for kl in kls.values()) else [0.0]
     samples += [math.inf] * (math.inf in kls.values())
     return Picture(
         warnings,
-        laid_out([(card.width, card.height) for card in cards], links),
+        laid_out([(card.width, card.height) for card in cards], links, hurry),
         cards,
         arrows,
         tuple(_arrow("", kl, full, True) for kl in samples if kls),
@@ -92,20 +99,13 @@ def _arrow(name: str, kl: float | None, full: float, labelled: bool) -> Arrow:
     return Arrow(f"{visible(name)}: KL {shown(kl)}", label, thickness, math.isinf(kl))
 
 
-def _label_width(each: Arrow) -> int:
-    return math.ceil(text_width(each.kl) + each.thickness) + 6 if each.kl else 0
-
-
-def _excess(model: Model) -> str | None:
-    if len(model.nodes) > _MOST_NODES or len(model.arcs) > _MOST_ARCS:
-        return f"a picture holds {_MOST_NODES} nodes and {_MOST_ARCS} arcs"
+def _layers_crossed(model: Model) -> int:
+    """About how many hidden nodes Graphviz will place along the arcs, which sets its time."""
     layer: dict[str, int] = {}
     for name in model.order:
         layer[name] = 1 + max((layer[p] for p in model.nodes[name].parents), default=0)
-    # Graphviz moves a node down to just above its highest child, where that shortens arcs.
-    lowest = dict.fromkeys(layer, math.inf)
+    # It moves a node down to just above its highest child.
+    lowest = dict.fromkeys(layer, len(layer))
     for parent, child in model.arcs:
         lowest[parent] = min(lowest[parent], layer[child] - 1)
-    if sum(layer[child] - lowest[parent] for parent, child in model.arcs) > _MOST_LAYERS_CROSSED:
-        return "it has too many long arcs"
-    return None
+    return sum(layer[child] - lowest[parent] for parent, child in model.arcs)

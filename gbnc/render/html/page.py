@@ -8,8 +8,8 @@ from pathlib import PurePath
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gbnc.grammar.source import Source
-from gbnc.render.cells import shown, visible
-from gbnc.render.html.blocks import grouped, lines_of
+from gbnc.render.cells import visible
+from gbnc.render.html.blocks import found_by, grouped, lines_of
 from gbnc.render.html.network import picture_of
 from gbnc.render.html.tables import IN_NOTEBOOK, ON_PAGE
 from gbnc.render.report import Report
@@ -51,22 +51,20 @@ def fragment(report: Report) -> str | None:
 
 
 def _without_folders(names: Sequence[str]) -> list[str]:
-    """Just enough of each absolute path to tell it from the others. `REV:` may come first."""
+    """Just enough of each path to tell it from the others. `REV:` may come first."""
 
-    def split(name: str) -> tuple[str, str]:
-        revision, colon, path = ("", "", name) if os.path.isabs(name) else name.partition(":")
-        return (revision + colon, path) if os.path.isabs(path) else (name, "")
+    def split(name: str) -> tuple[str, tuple[str, ...]]:
+        revision, colon, path = ("", "", name) if os.path.isabs(name) else name.rpartition(":")
+        return revision + colon, PurePath(path).parts
 
-    starts, paths = zip(*map(split, names), strict=True)
-    parts = [PurePath(path).parts for path in paths]
-    depth = 1
-    while len({each[-depth:] for each in parts}) < len(set(parts)):
+    paths, depth = [*map(split, names)], 1
+    while len({(start, parts[-depth:]) for start, parts in paths}) < len(set(paths)):
         depth += 1
-    return [start + "/".join(each[-depth:]) for start, each in zip(starts, parts, strict=True)]
+    return [start + "/".join(parts[-depth:]).lstrip("/") for start, parts in paths]
 
 
 def _named(sources: Sequence[Source]) -> list[tuple[str, str]]:
-    names = _without_folders([source.name for source in sources]) if sources else []
+    names = _without_folders([source.name for source in sources])
     return [(name, source.text) for name, source in zip(names, sources, strict=True)]
 
 
@@ -80,6 +78,6 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters.update(
-        counted=counted, grouped=grouped, lines=lines_of, shown=shown, visible=visible
+        counted=counted, grouped=grouped, lines=lines_of, found=found_by, visible=visible
     )
     return templates

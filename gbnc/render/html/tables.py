@@ -39,6 +39,12 @@ class Shown(NamedTuple):
     numeric: bool
     shaded: bool
     entries: list[Entry]
+    stroke: str | None  # the kind of bar that draws it
+
+    @property
+    def indent(self) -> float:
+        """The title stands over the usual number, not over the one with most decimals."""
+        return sorted(entry.indent for entry in self.entries)[(len(self.entries) - 1) // 2]
 
     @property
     def characters(self) -> float:
@@ -56,9 +62,8 @@ class Stroke(NamedTuple):
 
 
 class Drawing(NamedTuple):
-    key: list[tuple[str, str]]  # what each kind of stroke stands for
     strokes: list[list[Stroke]]  # by row
-    ends: tuple[str, str] | None = None  # of the scale, where it does not start at 0
+    scale: tuple[str, ...] = ()  # its two ends, where it does not start at 0
 
 
 class Table(NamedTuple):
@@ -66,13 +71,13 @@ class Table(NamedTuple):
     across: str
     drawing: Drawing | None
     total: int
-    count: int  # of the rows in the panels
+    length: int  # of the rows in the panels
     folded_count: int
     folded: Iterator[str]
 
     @property
     def scrolls(self) -> bool:
-        return self.count * len(self.panels) > _TALLEST_UNSCROLLED
+        return self.length * len(self.panels) > _TALLEST_UNSCROLLED
 
 
 def table_of(block: Rows, room: Room) -> Table:
@@ -82,7 +87,7 @@ def table_of(block: Rows, room: Room) -> Table:
     columns = _columns(block, rows) if rows else []
     drawing = None
     if isinstance(chart, Bars):
-        drawing = _bars(block, chart, rows)
+        drawing = _bars(chart, rows)
     elif isinstance(chart, Ranges):
         drawing = _ranges(chart, rows)
     keys = chart.first if isinstance(chart, Shades) else 1
@@ -102,7 +107,7 @@ def _columns(block: Rows, rows: Sequence[Sequence[Cell]]) -> list[Shown]:
     if isinstance(block.chart, Shades):
         first = block.chart.first
         full = block.chart.full or largest([value_of(c) for row in rows for c in row[first:]])
-    columns = []
+    columns, strokes = [], _series(block.chart) if isinstance(block.chart, Bars) else {}
     for at, column in enumerate(block.columns):
         cells = [row[at] for row in rows]
         texts, numeric = [shown(cell, column.kind) for cell in cells], column.kind != "text"
@@ -114,8 +119,9 @@ def _columns(block: Rows, rows: Sequence[Sequence[Cell]]) -> list[Shown]:
             ]
         else:
             entries = _aligned(texts) if column.kind == "number" else [*map(Entry, texts)]
-        if numeric or not at or any(texts):
-            columns.append(Shown(visible(column.title), numeric, at >= first, entries))
+        if not at or any(texts):
+            title = visible(column.title)
+            columns.append(Shown(title, numeric, at >= first, entries, strokes.get(at)))
     return columns
 
 
@@ -140,17 +146,20 @@ def _panels(columns: Sequence[Shown], keys: int) -> list[list[Shown]]:
     return panels
 
 
-def _bars(block: Rows, chart: Bars, rows: Sequence[Sequence[Cell]]) -> Drawing:
-    series = {"bar": chart.value} | ({} if chart.beside is None else {"beside": chart.beside})
-    full = chart.full or largest([value_of(row[at]) for row in rows for at in series.values()])
+def _series(chart: Bars) -> dict[int, str]:
+    return {chart.value: "bar"} | ({} if chart.beside is None else {chart.beside: "beside"})
+
+
+def _bars(chart: Bars, rows: Sequence[Sequence[Cell]]) -> Drawing:
+    series = _series(chart)
+    full = chart.full or largest([value_of(row[at]) for row in rows for at in series])
 
     def stroke(kind: str, value: float) -> Stroke:
         length = round(100 * min(abs(value) / full, 1.0), 2)
         return Stroke("infinite" if math.isinf(value) else kind, 0, length)
 
     return Drawing(
-        [(kind, visible(block.columns[at].title)) for kind, at in series.items()],
-        [[stroke(kind, value_of(row[at])) for kind, at in series.items()] for row in rows],
+        [[stroke(kind, value_of(row[at])) for at, kind in series.items()] for row in rows]
     )
 
 
@@ -160,7 +169,7 @@ def _ranges(chart: Ranges, rows: Sequence[Sequence[Cell]]) -> Drawing:
     least = min([centre, *(low for low, _ in ranges)])
     most = max([centre, *(high for _, high in ranges)])
     if most - least <= 1e-12 * abs(centre):  # only rounding, which must not fill the scale
-        return Drawing([], [[] for _ in rows])
+        return Drawing([[] for _ in rows])
 
     def stroke(kind: str, start: float, end: float) -> Stroke:
         offset, length = start - least, max(end - start, 0.0)
@@ -174,8 +183,7 @@ def _ranges(chart: Ranges, rows: Sequence[Sequence[Cell]]) -> Drawing:
         ]
         for low, high in ranges
     ]
-    left, middle, right = (shown(Measured(x, most - least)) for x in (least, centre, most))
-    return Drawing([("centre", middle)], strokes, (left, right))
+    return Drawing(strokes, tuple(shown(Measured(x, most - least)) for x in (least, most)))
 
 
 def _as_text(block: Rows, chosen: range) -> Iterator[str]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from difflib import SequenceMatcher
 from itertools import groupby
 
 from gbnc.compiler.reporter import Reporter
@@ -49,12 +48,18 @@ def _is_kept(line: str) -> bool:
 
 
 def _marked(change: Rewrite) -> Iterator[str]:
-    old, new = _LINE.findall(change.span.text), _LINE.findall(change.text)
-    if len(old) == len(new):
-        for before, after in zip(old, new, strict=True):
-            yield from (f" {before}",) if before == after else (f"-{before}", f"+{after}")
-        return
-    for tag, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
-        yield from (f"{' ' if tag == 'equal' else '-'}{line}" for line in old[start:end])
-        if tag != "equal":
-            yield from (f"+{line}" for line in new[new_start:new_end])
+    """Formatting keeps the order of lines, so one pass finds those that it left alone."""
+    new = _LINE.findall(change.text)
+    unique: dict[str, int] = {}
+    for at, line in enumerate(new):
+        unique[line] = -1 if line in unique else at
+    done = 0
+    for line in _LINE.findall(change.span.text):
+        at = done if new[done : done + 1] == [line] else unique.get(line, -1)
+        if at < done:
+            yield f"-{line}"
+        else:
+            yield from (f"+{added}" for added in new[done:at])
+            yield f" {line}"
+            done = at + 1
+    yield from (f"+{added}" for added in new[done:])

@@ -112,6 +112,12 @@ def with_comment(line: str, comment: str) -> str:
     return f"{line}  {comment}" if comment else line
 
 
+def _is_small(brackets: Group) -> bool:
+    """Such as those of `mean(X)`, which open up only if nothing else helps."""
+    parts = [part for _, entry in brackets.entries for part in entry]
+    return len(brackets.entries) < 2 and all(isinstance(part, str) for part in parts)
+
+
 def _reach(parts: Parts, start: int, to_a_bracket: bool) -> int:
     """The width from `start` to the next place where the line could end."""
     width = 0
@@ -121,7 +127,7 @@ def _reach(parts: Parts, start: int, to_a_bracket: bool) -> int:
             break
         if isinstance(part, str):
             width += len(part)
-        elif to_a_bracket or part.flat is None:
+        elif part.flat is None or (to_a_bracket and not _is_small(part)):
             return width + len(part.opening)
         else:
             width += len(part.flat)

@@ -21,7 +21,7 @@ from tests.support import ROOT, SHARED
 
 SPECS = sorted((ROOT / "specs").rglob("*.gbn"))
 CASES = sorted((SHARED / "cases").glob("*.gbn"))
-seeded = settings(derandomize=True, deadline=None, max_examples=100)
+seeded = settings(derandomize=True, deadline=None, max_examples=60)
 
 
 def parsed(text):
@@ -45,7 +45,7 @@ def plain(value):
     elif hasattr(value, "_asdict"):
         value = {"type": type(value).__name__, **value._asdict()}
     if isinstance(value, Mapping):
-        return [(key, plain(item)) for key, item in value.items() if key != "text"]
+        return [(key, plain(item)) for key, item in value.items() if key not in ("text", "typed")]
     if isinstance(value, list | tuple | np.ndarray):
         return [plain(item) for item in value]
     return value

@@ -68,6 +68,10 @@ EXAMPLES = [
         f"query {LONG}, {LONG}, {LONG}, Short, model steps=1",
         f"query {LONG}, {LONG}, {LONG},\n  Short, model steps=1\n",
     ),
+    (
+        f"perturb P(X=a | {LONG}=a, {LONG}={LONG[:12]}) = 1 expect kl(mean) < 1",
+        f"perturb P(\n  X=a\n  | {LONG}=a,\n  {LONG}={LONG[:12]},\n) = 1 expect kl(mean) < 1\n",
+    ),
     ("query A, # why\n      B", "query A,  # why\n  B\n"),
 ]
 

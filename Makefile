@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench pictures
 
 demo: .venv/.base
 	$(BIN)/gbnc run specs/machine.gbn
@@ -15,7 +15,10 @@ lint: .venv/.dev
 	$(BIN)/mypy --strict
 
 bench: .venv/.bench
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks $(JOBS)
+
+pictures: .venv/.dev
+	$(BIN)/python docs/pictures/make.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

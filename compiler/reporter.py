@@ -31,7 +31,8 @@ class Reporter:
     ) -> bool:
         if isinstance(error, Mistake):
             self.add(error.diagnostic)
-        return isinstance(error, Mistake | AlreadyReported)
+            return True
+        return kind is AlreadyReported
 
     def add(self, diagnostic: Diagnostic) -> None:
         self.diagnostics.append(diagnostic)

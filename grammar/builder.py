@@ -4,10 +4,11 @@ import re
 import unicodedata
 from typing import Any
 
-from lark import Token, Transformer
+from lark import Transformer
 
 from gbnc.grammar import syntax
 from gbnc.grammar.source import Span
+from gbnc.grammar.tokens import Token
 
 Parts = list[Any]
 
@@ -18,8 +19,8 @@ _IN_ASCII = {"→": "->", "±": "+-"}
 
 def name_of(token: Token) -> syntax.Name:
     quoted = token.type == "STRING"
-    text = _unquote(token.value.text) if quoted else str(token)
-    return syntax.Name(token.value, unicodedata.normalize("NFC", text), quoted)
+    text = _unquote(token.span.text) if quoted else str(token)
+    return syntax.Name(token.span, unicodedata.normalize("NFC", text), quoted)
 
 
 def _unquote(typed: str) -> str:
@@ -36,34 +37,34 @@ def _unquote(typed: str) -> str:
 
 def _across(first: Token, parts: Parts) -> Span:
     """From a statement's keyword to the last of its parts."""
-    span: Span = first.value
+    span = first.span
     for part in reversed(parts):
         if part is not None:
             return span.to(part.span)
     return span
 
 
-class Builder(Transformer[Token, syntax.Statement]):
+class Builder(Transformer[Any, syntax.Statement]):
     def model(self, parts: Parts) -> syntax.ModelStatement:
         keyword, title, *attributes = parts
         return syntax.ModelStatement(_across(keyword, parts[1:]), title, tuple(attributes))
 
     def include(self, parts: Parts) -> syntax.Include:
         keyword, path = parts
-        return syntax.Include(keyword.value.to(path.span), path)
+        return syntax.Include(keyword.span.to(path.span), path)
 
     def let(self, parts: Parts) -> syntax.Let:
         keyword, name, value = parts
-        return syntax.Let(keyword.value.to(value.span), name, value)
+        return syntax.Let(keyword.span.to(value.span), name, value)
 
     def states(self, parts: Parts) -> syntax.StatesStatement:
         keyword, name, states = parts
-        span = keyword.value.to(states.span)
+        span = keyword.span.to(states.span)
         return syntax.StatesStatement(span, keyword.type == "SCALE", name, states)
 
     def gaussian_node(self, parts: Parts) -> syntax.NodeStatement:
         keyword, name, *attributes = parts
-        span = keyword.value.to(parts[-1].span)
+        span = keyword.span.to(parts[-1].span)
         return syntax.NodeStatement(span, name, None, None, tuple(attributes))
 
     def discrete_node(self, parts: Parts) -> syntax.NodeStatement:
@@ -73,12 +74,12 @@ class Builder(Transformer[Token, syntax.Statement]):
 
     def arc(self, parts: Parts) -> syntax.ArcStatement:
         keyword, parent, child, *attributes = parts
-        span = keyword.value.to(parts[-1].span)
+        span = keyword.span.to(parts[-1].span)
         return syntax.ArcStatement(span, parent, child, tuple(attributes))
 
     def scenario(self, parts: Parts) -> syntax.Scenario:
         keyword, name, findings = parts
-        return syntax.Scenario(keyword.value.to(findings[-1].span), name, findings)
+        return syntax.Scenario(keyword.span.to(findings[-1].span), name, findings)
 
     def directive(self, parts: Parts) -> syntax.Directive:
         word, *rest = parts
@@ -89,15 +90,15 @@ class Builder(Transformer[Token, syntax.Statement]):
 
     def clause(self, parts: Parts) -> syntax.Clause:
         keyword, items = parts
-        return syntax.Clause(keyword.value.to(items[-1].span), name_of(keyword), items)
+        return syntax.Clause(keyword.span.to(items[-1].span), name_of(keyword), items)
 
     def attribute(self, parts: Parts) -> syntax.Attribute:
         word, value = parts
-        return syntax.Attribute(word.value.to(value.span), name_of(word), value)
+        return syntax.Attribute(word.span.to(value.span), name_of(word), value)
 
     def inline_states(self, parts: Parts) -> syntax.StateList:
         opening, states, closing = parts
-        return syntax.StateList(opening.value.to(closing.value), states.states, states.separators)
+        return syntax.StateList(opening.span.to(closing.span), states.states, states.separators)
 
     def state_list(self, parts: Parts) -> syntax.StateList:
         span = parts[0].span.to(parts[-1].span)
@@ -118,17 +119,17 @@ class Builder(Transformer[Token, syntax.Statement]):
 
     def signed(self, parts: Parts) -> syntax.Signed:
         sign, operand = parts
-        return syntax.Signed(sign.value.to(operand.span), str(sign), operand)
+        return syntax.Signed(sign.span.to(operand.span), str(sign), operand)
 
     def number(self, parts: Parts) -> syntax.Number:
         (token,) = parts
         if not token.endswith("%"):
-            return syntax.Number(token.value, float(token))
+            return syntax.Number(token.span, float(token))
         # Moving the point rounds once, so 0.7% is the same number as 0.007.
         digits, _, exponent = token.rstrip(" %").lower().partition("e")
         whole, _, fraction = digits.zfill(len(digits) + 2).partition(".")
         moved = f"{whole[:-2]}.{whole[-2:]}{fraction}e{exponent or 0}"
-        return syntax.Number(token.value, float(moved))
+        return syntax.Number(token.span, float(moved))
 
     def name(self, parts: Parts) -> syntax.Name:
         return name_of(parts[0])
@@ -137,19 +138,19 @@ class Builder(Transformer[Token, syntax.Statement]):
 
     def bracketed(self, parts: Parts) -> syntax.Bracketed:
         opening, inner, closing = parts
-        return syntax.Bracketed(opening.value.to(closing.value), inner)
+        return syntax.Bracketed(opening.span.to(closing.span), inner)
 
     def vector(self, parts: Parts) -> syntax.Vector:
         opening, items, closing = parts
-        return syntax.Vector(opening.value.to(closing.value), items)
+        return syntax.Vector(opening.span.to(closing.span), items)
 
     def table(self, parts: Parts) -> syntax.Table:
         head, *rows, closing = parts
-        return syntax.Table(head.span.to(closing.value), head, tuple(rows))
+        return syntax.Table(head.span.to(closing.span), head, tuple(rows))
 
     def call(self, parts: Parts) -> syntax.Call:
         word, _, arguments, conditions, closing = parts
-        span = word.value.to(closing.value)
+        span = word.span.to(closing.span)
         return syntax.Call(span, name_of(word), arguments or (), conditions or ())
 
     def row(self, parts: Parts) -> syntax.Row:
@@ -157,4 +158,4 @@ class Builder(Transformer[Token, syntax.Statement]):
         return syntax.Row(pattern[0].span.to(value.span), tuple(pattern), value)
 
     def wildcard(self, parts: Parts) -> syntax.Wildcard:
-        return syntax.Wildcard(parts[0].value)
+        return syntax.Wildcard(parts[0].span)

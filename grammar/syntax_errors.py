@@ -4,11 +4,9 @@ import re
 import unicodedata
 from collections.abc import Collection
 
-from lark import Token
-
 from gbnc.grammar.diagnostics import Mistake, closest
 from gbnc.grammar.source import Span
-from gbnc.grammar.tokens import CLAUSES, CLOSERS, DECLARATIONS, NAMES, Phrase
+from gbnc.grammar.tokens import CLAUSES, CLOSERS, DECLARATIONS, NAMES, Phrase, Token
 
 FORMS = {
     "model": 'model "Title"',
@@ -79,12 +77,12 @@ def explain(phrase: Phrase, at: int, expected: Collection[str]) -> Mistake:
         return _unfinished(phrase, expected)
     return (
         _misspelt_keyword(tokens)
-        or _habit(found.value)
+        or _habit(found.span)
         or _unquoted_name(tokens, at)
-        or (decimal_comma(found.value) if found.type in ("_COMMA", "NUMBER") else None)
+        or (decimal_comma(found.span) if found.type in ("_COMMA", "NUMBER") else None)
         or _stray(found)
         or _wrong_bracket(tokens, at)
-        or Mistake("syntax", _unexpected(found, expected), found.value, _advice(tokens, at))
+        or Mistake("syntax", _unexpected(found, expected), found.span, _advice(tokens, at))
     )
 
 
@@ -94,12 +92,12 @@ def _unfinished(phrase: Phrase, expected: Collection[str]) -> Mistake:
         opening = phrase.unclosed[-1]
         closing = _BRACKETS[CLOSERS[opening.type]]
         message = f"this `{opening}` is never closed"
-        return Mistake("unclosed-bracket", message, opening.value, f"add the missing `{closing}`")
-    message = f"expected {_wanted(expected) or 'more'} after `{last.value.text}`"
+        return Mistake("unclosed-bracket", message, opening.span, f"add the missing `{closing}`")
+    message = f"expected {_wanted(expected) or 'more'} after `{last.span.text}`"
     advice = _form(phrase.tokens[0])
     if last.type == "_COMMA":
         advice = "remove the comma, or go on with the list"
-    return _misspelt_keyword(phrase.tokens) or Mistake("syntax", message, last.value, advice)
+    return _misspelt_keyword(phrase.tokens) or Mistake("syntax", message, last.span, advice)
 
 
 def _misspelt_keyword(tokens: list[Token]) -> Mistake | None:
@@ -108,7 +106,7 @@ def _misspelt_keyword(tokens: list[Token]) -> Mistake | None:
     if meant is None or len(tokens) < 2 or tokens[1].type not in NAMES:
         return None
     message = f"no statement starts with `{first}`"
-    return Mistake("unknown-statement", message, first.value, f"did you mean `{meant}`?", (), meant)
+    return Mistake("unknown-statement", message, first.span, f"did you mean `{meant}`?", (), meant)
 
 
 def _habit(span: Span) -> Mistake | None:
@@ -126,16 +124,16 @@ def _unquoted_name(tokens: list[Token], at: int) -> Mistake | None:
     if at == 0:
         return None
     before, found = tokens[at - 1], tokens[at]
-    span: Span = found.value
-    touching = before.value.end == span.start
+    span = found.span
+    touching = before.span.end == span.start
     if before.type == "WORD" and touching and (found.type == "STRAY" or found[0] in ".-/"):
-        start = before.value.start
+        start = before.span.start
     elif found.type == "NUMBER" and before.type in ("NODE", "ARC", "_ARROW"):
         start = span.start
     elif before.type == found.type == "WORD" and _among_states(tokens, at):
-        start = before.value.start
+        start = before.span.start
     elif [token.type for token in tokens[: at + 1]] == ["NODE", "WORD", "WORD", "_COLON"]:
-        start, span = tokens[1].value.start, before.value
+        start, span = tokens[1].span.start, before.span
     else:
         return None
     rest = _NAME_LIKE.match(span.source.text, span.start)
@@ -163,11 +161,11 @@ def _stray(found: Token) -> Mistake | None:
         return None
     if found in '"“”„':
         advice = 'close it with `"` on the same line'
-        return Mistake("unclosed-quote", "this quote is never closed", found.value, advice)
+        return Mistake("unclosed-quote", "this quote is never closed", found.span, advice)
     name = unicodedata.name(found, f"U+{ord(found):04X}").lower()
     shown = f"`{found}` ({name})" if found.isprintable() else f"the character {name}"
     advice = 'remove it; a unit goes in `unit="…"`, and any other text in double quotes'
-    return Mistake("syntax", f"{shown} has no meaning here", found.value, advice)
+    return Mistake("syntax", f"{shown} has no meaning here", found.span, advice)
 
 
 def _wrong_bracket(tokens: list[Token], at: int) -> Mistake | None:
@@ -176,13 +174,13 @@ def _wrong_bracket(tokens: list[Token], at: int) -> Mistake | None:
         return None
     opening = _innermost_bracket(tokens, at)
     if opening is None:
-        return Mistake("syntax", f"this `{found}` closes nothing", found.value, "remove it")
+        return Mistake("syntax", f"this `{found}` closes nothing", found.span, "remove it")
     closing = _BRACKETS[CLOSERS[opening.type]]
     if closing == found:
         return None
     message = f"expected `{closing}`, but found `{found}`"
-    related = [(opening.value, "opened here")]
-    return Mistake("unclosed-bracket", message, found.value, f"add the `{closing}`", related)
+    related = [(opening.span, "opened here")]
+    return Mistake("unclosed-bracket", message, found.span, f"add the `{closing}`", related)
 
 
 def _innermost_bracket(tokens: list[Token], at: int) -> Token | None:
@@ -196,7 +194,7 @@ def _innermost_bracket(tokens: list[Token], at: int) -> Token | None:
 
 
 def _unexpected(found: Token, expected: Collection[str]) -> str:
-    shown = f"`{found.value.text}`" if found.value.text else "the end of the line"
+    shown = f"`{found.span.text}`" if found.span.text else "the end of the line"
     wanted = _wanted(expected)
     return f"expected {wanted}, but found {shown}" if wanted else f"did not expect {shown} here"
 

@@ -1,9 +1,8 @@
-"""Cuts a stream of tokens into statements, and marks the keywords in each."""
+"""Cuts a source into statements of tokens, and marks the keywords in each."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-
-from lark import Token
 
 from gbnc.grammar.source import Source, Span
 
@@ -17,18 +16,46 @@ _OPERAND_ENDS = frozenset({*NAMES, "NUMBER", *_CLOSER_TYPES})
 _OPERAND_STARTS = frozenset({*NAMES, "NUMBER", "SIGN", "OPEN"})
 
 
+# What word processors put in place of plain characters. One for one, so that places stay true.
+_PASTED = str.maketrans(
+    dict.fromkeys("−–‑", "-")
+    | dict.fromkeys("\f\v\xa0\u2002\u2003\u2007\u2009\u200a\u200b\u202f\u3000\ufeff", " ")
+)
+
+
+class Token(str):
+    """Lighter than lark's own, whose lexer would take a third of the time of a parse."""
+
+    __slots__ = ("span", "type")
+    span: Span
+    type: str
+
+
+def token_at(span: Span, kind: str, text: str = "") -> Token:
+    token = Token(text)
+    token.span, token.type = span, kind
+    return token
+
+
 @dataclass(slots=True)
 class Phrase:
-    """The tokens of one statement. Each token's `value` is its Span."""
+    """The tokens of one statement."""
 
     tokens: list[Token] = field(default_factory=list)
     unclosed: list[Token] = field(default_factory=list)
 
 
-def statements(source: Source, tokens: Iterable[Token], comments: list[Span]) -> Iterator[Phrase]:
+def scanner(terminals: Iterable[tuple[str, str]]) -> re.Pattern[str]:
+    """One pattern for the grammar's terminals, by name, and for what lies between them."""
+    between = [("NEWLINE", r"[\r\n]+|\Z"), ("COMMENT", r"#[^\r\n]*"), ("STRAY", ".")]
+    choices = "|".join(f"(?P<{name}>{pattern})" for name, pattern in (*terminals, *between))
+    return re.compile(rf"[ \t]*+(?:{choices})")
+
+
+def statements(source: Source, scan: re.Pattern[str], comments: list[Span]) -> Iterator[Phrase]:
     """The statements of a source. Its comments are set aside in `comments`."""
     current = Phrase()
-    for line in _lines(source, tokens, comments):
+    for line in _lines(source, scan, comments):
         if current.tokens and _starts_a_statement(line, current):
             yield _mark_keywords(current)
             current = Phrase()
@@ -40,21 +67,18 @@ def statements(source: Source, tokens: Iterable[Token], comments: list[Span]) ->
         yield _mark_keywords(current)
 
 
-def _lines(source: Source, tokens: Iterable[Token], comments: list[Span]) -> Iterator[list[Token]]:
+def _lines(source: Source, scan: re.Pattern[str], comments: list[Span]) -> Iterator[list[Token]]:
     line: list[Token] = []
-    for token in tokens:
-        if token.type == "NEWLINE":
+    for match in scan.finditer(source.text.translate(_PASTED)):
+        kind = match.lastgroup or ""
+        if kind == "NEWLINE":
             if line:
                 yield line
                 line = []
-            continue
-        token.value = Span(source, token.start_pos or 0, token.end_pos or 0)
-        if token.type == "COMMENT":
-            comments.append(token.value)
+        elif kind == "COMMENT":
+            comments.append(Span(source, *match.span(kind)))
         else:
-            line.append(token)
-    if line:
-        yield line
+            line.append(token_at(Span(source, *match.span(kind)), kind, match[kind]))
 
 
 def _starts_a_statement(line: list[Token], unfinished: Phrase) -> bool:
@@ -63,15 +87,15 @@ def _starts_a_statement(line: list[Token], unfinished: Phrase) -> bool:
         return False
     if line[0].lower() in DECLARATIONS:
         return line[1].lower() not in CLAUSES
-    span: Span = line[0].value
+    span = line[0].span
     return bool(unfinished.unclosed) and span.source.text[span.start - 1] in "\r\n"
 
 
 def _continue(phrase: Phrase, line: list[Token]) -> None:
     tokens, unclosed = phrase.tokens, phrase.unclosed
     if unclosed and unclosed[-1].type == "_OPEN_ROWS" and tokens[-1].type != "_COMMA":
-        end = tokens[-1].value
-        line = [Token("_ROW_END", Span(end.source, end.end, end.end)), *line]
+        end = tokens[-1].span
+        line = [token_at(end._replace(start=end.end), "_ROW_END"), *line]
     for token in line:
         kind = token.type
         if kind in CLOSERS:

@@ -11,7 +11,14 @@ LARGEST = 1e300
 LARGEST_WEIGHT = 1e150
 
 LimitName = Literal[
-    "file_size", "nesting", "table_cells", "memory", "components", "sweep_points", "search"
+    "file_size",
+    "nesting",
+    "table_cells",
+    "table_points",
+    "memory",
+    "components",
+    "sweep_points",
+    "search",
 ]
 
 
@@ -20,6 +27,7 @@ class Limits:
     file_size: int = 100_000_000  # bytes, after unzipping
     nesting: int = 100  # levels of brackets, operators and includes
     table_cells: int = 50_000_000  # in one node's table, or one result
+    table_points: int = 25_000_000_000  # that the rows of one ranked table average over
     memory: int = 4_000_000_000  # bytes of arrays in one inference
     components: int = 1_000_000  # in the mixture of one group of Gaussian nodes
     sweep_points: int = 100_000
@@ -41,6 +49,7 @@ class Limits:
 _UNITS = {
     "nesting": "levels",
     "table_cells": "cells",
+    "table_points": "points",
     "components": "mixture components",
     "sweep_points": "points",
     "search": "candidates",
@@ -50,6 +59,7 @@ _ADVICE = {
     "file_size": "check that this is the right file",
     "nesting": "name the inner parts with `let`",
     "table_cells": "use fewer nodes or states at once",
+    "table_points": "use fewer parents, `points=` or `samples=`, or a larger variance",
     "memory": "ask about fewer nodes, or give nodes fewer parents",
     "components": "give these Gaussian nodes fewer discrete parents, or observe some of them",
     "sweep_points": "use fewer `steps=` or parameters",

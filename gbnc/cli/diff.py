@@ -8,7 +8,7 @@ from gbnc.cli import BAD_INPUT, FAILED_CHECK, FINE
 from gbnc.cli.revisions import Revision
 from gbnc.cli.session import Session
 from gbnc.compiler.program import Program, compile_file
-from gbnc.render.report import Report, Section
+from gbnc.render.report import Report, Section, sources_of
 from gbnc.runtime.answers import keys_of
 from gbnc.runtime.expectations import Check
 from gbnc.versions import compare
@@ -37,7 +37,9 @@ def run(options: Namespace, session: Session) -> int:
     else:
         section = Section("Difference", answer.view(old.network), checks=checks)
         title = new.network.model.title or new.path.name
-        session.write_report(Report(title, " → ".join(names), [section], new.network))
+        session.write_report(
+            Report(title, " → ".join(names), [section], new.network, sources_of(new), names)
+        )
     return FINE if all(check.passed for check in checks) else FAILED_CHECK
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
@@ -69,6 +70,7 @@ class Session:
             program = compile_file(
                 path, data, reporter, directives=directives, network=self.options.network
             )
+        gc.freeze()  # the syntax tree lives as long as the command, so collections can skip it
         program.network.progress = self.progress.update
         return program
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 from gbnc.runtime.view import Cell, Fact, Measured
 
@@ -58,6 +59,11 @@ def value_of(cell: Cell) -> float:
     if isinstance(cell, Measured):
         return cell.value
     return 0.0 if cell is None or isinstance(cell, str) else cell
+
+
+def largest(values: Sequence[float]) -> float:
+    """The size that fills a chart: that of the largest finite value."""
+    return max((abs(value) for value in values if math.isfinite(value)), default=0.0) or 1.0
 
 
 def remark_of(fact: Fact) -> str:

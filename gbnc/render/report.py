@@ -29,11 +29,16 @@ class Report(NamedTuple):
     sections: Iterable[Section]  # to be read once: each may be computed as it is reached
     network: Network | None = None  # for formats that draw it
     sources: Sequence[Source] = ()
+    versions: Sequence[str] = ()  # the names of the two that a diff compares
+
+
+def sources_of(program: Program) -> list[Source]:
+    return [file.source for file in program.gathered.files] if program.gathered else []
 
 
 def report_on(program: Program, sections: Iterable[Section]) -> Report:
     model = program.network.model
     size = f"{counted(len(model.nodes), 'node')}, {counted(len(model.arcs), 'arc')}"
-    sources = [file.source for file in program.gathered.files] if program.gathered else []
+    sources = sources_of(program)
     title = model.title or (sources[0].name if str(program.path) == "-" else program.path.name)
     return Report(title, size, sections, program.network, sources)

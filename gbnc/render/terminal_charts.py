@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from gbnc.render.cells import shown, value_of
+from gbnc.render.cells import largest, shown, value_of
 from gbnc.render.screen import Screen
 from gbnc.runtime.view import Bars, Cell, Curve, Density, Measured, Ranges, Rows
 
@@ -12,10 +12,6 @@ _HEIGHTS = " ▁▂▃▄▅▆▇█"
 _SHADES = " ░▒▓█"
 _BLUES = (195, 153, 117, 75, 33, 25)  # of the 256 colours, pale to dark
 _DENSITY_HEIGHT = 6
-
-
-def largest(values: Sequence[float]) -> float:
-    return max((abs(value) for value in values if math.isfinite(value)), default=0.0) or 1.0
 
 
 def bars(
@@ -82,9 +78,12 @@ def shaded(text: str, share: float, screen: Screen) -> str:
 
 def density(block: Rows, chart: Density, width: int, screen: Screen) -> Iterator[str]:
     width = min(width, 64)
-    rows = [block.rows[round(at * (len(block.rows) - 1) / (width - 1))] for at in range(width)]
-    heights = [value_of(row[chart.y]) for row in rows]
-    priors = [value_of(row[chart.beside]) if chart.beside is not None else 0.0 for row in rows]
+    rows = block.rows
+    runs = [rows[at * len(rows) // width : (at + 1) * len(rows) // width] for at in range(width)]
+    heights, priors = (
+        [sum(value_of(row[column]) for row in run) / len(run) if column else 0.0 for run in runs]
+        for column in (chart.y, chart.beside)
+    )
     scale = 8 * _DENSITY_HEIGHT / largest([*heights, *priors])
     for level in reversed(range(_DENSITY_HEIGHT)):
         line = ""

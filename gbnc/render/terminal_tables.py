@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from gbnc.render.cells import shown, value_of, visible
+from gbnc.render.cells import largest, shown, value_of, visible
 from gbnc.render.screen import Screen, width_of, wrap
-from gbnc.render.terminal_charts import bars, largest, shaded
+from gbnc.render.terminal_charts import bars, shaded
 from gbnc.runtime.view import Bars, Cell, Column, Curve, Ranges, Rows, Shades
 
 _MOST_ROWS = 40

@@ -19,7 +19,7 @@ from gbnc.runtime.ranked.fitting import Fit, Fitter
 from gbnc.runtime.ranked.methods import row_logs
 from gbnc.runtime.ranked.questions import telling_cases
 from gbnc.runtime.spelling import listing, spell, spell_number, spell_state
-from gbnc.runtime.view import Block, Cell, Code, Column, Fact, Lazy, Note, Rows, Shades
+from gbnc.runtime.view import Bars, Block, Cell, Code, Column, Fact, Lazy, Note, Rows, Shades
 
 if TYPE_CHECKING:
     from gbnc.runtime.network import Network
@@ -59,20 +59,21 @@ class Calibration(Candidate):
     notes: list[str]
 
     def view(self, network: Network) -> Iterable[Block]:
-        yield Fact("Best function", self.function)
-        yield Fact("Score", self.score, "the mean squared error of a row; 0 is a perfect fit")
+        yield Fact("best function", self.function)
+        yield Fact("score", self.score, "the mean squared error of a row; 0 is a perfect fit")
         parents = list(self.rows[0].given)
         columns = [*map(Column, (*parents, "")), *(Column(s, "probability") for s in self.states)]
         shades = Shades(len(parents) + 1, 1.0, self.node)
         yield Rows(columns, Lazy(2 * len(self.rows), self._line), "Asked and fitted", shades)
         yield Rows(
             [
-                Column("Function"),
-                Column("Weights"),
-                *(Column(t, "number") for t in ("var", "Score")),
+                Column("function"),
+                Column("weights"),
+                *(Column(t, "number") for t in ("var", "score")),
             ],
             [(c.function, _weights_text(c), c.var, c.score) for c in self.candidates],
             "The best fit of each function",
+            Bars(3),
         )
         yield Code(self.source)
         yield from (Note(text, warning=True) for text in self.notes)
@@ -159,13 +160,12 @@ def _ask(declared: TNormal, cases: Ints, family: Family) -> Questions:
     questions = [
         Question(family.given(c), row.tolist()) for c, row in zip(cases, rows, strict=True)
     ]
-    heads = [", ".join(map(spell_state, each.given.values())) + ":" for each in questions]
-    width = max(map(len, heads))
+    heads = [", ".join(map(spell_state, each.given.values())) for each in questions]
     lines = [
         f"calibrate {spell(node.name)} by({', '.join(map(spell, node.parents))}) {{",
         "  # Each row is what the declared node says now. Replace it with your own judgement.",
         f"  # The states are {', '.join(map(spell_state, node.states.names))}.",
-        *(f"  {head:{width}} [{_rounded(row)}]" for head, row in zip(heads, rows, strict=True)),
+        *(f"  {head}: [{_rounded(row)}]" for head, row in zip(heads, rows, strict=True)),
         "}",
     ]
     return Questions(node.name, node.states.names, questions, "\n".join(lines))

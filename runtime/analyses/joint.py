@@ -12,6 +12,7 @@ from gbnc.runtime.arrays import Floats
 from gbnc.runtime.beliefs import Mixture, collapse
 from gbnc.runtime.factors import LogFactor, log
 from gbnc.runtime.findings import Finding
+from gbnc.runtime.gaussian.roots import DEPENDENT
 from gbnc.runtime.inference import Evidence, infer, posterior
 from gbnc.runtime.network import Network
 from gbnc.runtime.view import Block, Cell, Column, Lazy, Measured, Rows, Shades, titled
@@ -87,10 +88,15 @@ class JointAnswer:
             for name, mean, sd in zip(self.nodes, self.mean.tolist(), sds.tolist(), strict=True)
         ]
         yield Rows([Column("node"), Column("mean", "number"), Column("sd", "number")], moments)
-        # What is under 1e-13 of the two nodes' own spread is rounding of an exact zero.
-        cleaned = np.where(
-            np.abs(self.covariance) > 1e-13 * np.outer(sds, sds), self.covariance, 0.0
-        )
+        scales = np.where(sds > 0, sds, np.inf)
+        correlation = self.covariance / scales / scales[:, None]
+        real = np.abs(correlation) > DEPENDENT  # the rest is rounding of an exact zero
         columns = [Column("node"), *(Column(name, "number") for name in self.nodes)]
-        rows: Lazy[list[Cell]] = Lazy(count, lambda at: [self.nodes[at], *cleaned[at].tolist()])
-        yield Rows(columns, rows, "covariance", Shades(1))
+
+        def rows(matrix: Floats) -> Lazy[list[Cell]]:
+            return Lazy(count, lambda at: [self.nodes[at], *matrix[at].tolist()])
+
+        yield Rows(columns, rows(self.covariance * real), "covariance")
+        if count > 1:
+            shown = Rows(columns, rows(correlation.round(3)), "correlation", Shades(1, full=1.0))
+            yield shown._replace(data=Rows(columns, rows(correlation * real), "correlation"))

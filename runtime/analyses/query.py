@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gbnc.runtime.arrays import Floats
 from gbnc.runtime.errors import RunError
 from gbnc.runtime.factors import Table
 from gbnc.runtime.findings import Finding, InState, Reading
@@ -20,7 +21,7 @@ from gbnc.runtime.network import Conditional, Network
 from gbnc.runtime.view import Bars, Block, Cell, Column, Density, Fact, Measured, Note, Rows, titled
 
 _MOST_DENSITIES = 6
-_DENSITY_POINTS = 161
+_DENSITY_POINTS = 257
 
 
 class Question(NamedTuple):
@@ -127,7 +128,7 @@ class QueryAnswer:
                 title = titled(name, nodes[name].label, nodes[name].unit)
                 yield Rows(columns, rows, title, Bars(1, 2 if prior else None, full=1.0))
         if question.given:
-            yield Fact("log evidence", self.log_evidence)
+            yield Note(f"The log evidence of the findings is {self.log_evidence:.5g}.")
 
     def _measured(self, at: int) -> Cell:
         quantity, value = self._question.quantities[at], self.values[at]
@@ -158,17 +159,37 @@ class QueryAnswer:
         ours, node = curves[0], network.model.nodes[name]
         if not ours.sds.any():
             return
-        visible = ours.weights >= 1e-3 * ours.weights.max()
-        low, high = (
-            (ours.means - 4 * ours.sds)[visible].min(),
-            (ours.means + 4 * ours.sds)[visible].max(),
-        )
+        low, high = _extent(ours)
+        if prior and curves[1].sds.any():  # make room for the prior, unless it dwarfs the rest
+            ends = np.array(_extent(curves[1])) + curves[1].origin - ours.origin
+            if max(high, ends[1]) - min(low, ends[0]) < 3 * (high - low):
+                low, high = min(low, ends[0]), max(high, ends[1])
         if low < high:
             points = np.linspace(low, high, _DENSITY_POINTS)
-            heights = [np.exp(c.log_density(points + ours.origin - c.origin)) for c in curves]
-            columns = [Column(title, "number") for title in (name, "density", "prior")]
+            step = points[1] - points[0]
+            heights = [
+                _heights(curve, points + ours.origin - curve.origin, step) for curve in curves
+            ]
+            titles = (name, "posterior", "prior") if prior else (name, "density")
             rows = np.column_stack([points + ours.origin, *heights]).tolist()
             chart = Density(0, 1, 2 if prior else None)
-            yield Rows(columns[: len(curves) + 1], rows, titled(name, node.label, node.unit), chart)
-        if mass := ours.point_masses()[1].sum():
+            yield Rows(
+                [Column(t, "number") for t in titles],
+                rows,
+                titled(name, node.label, node.unit),
+                chart,
+            )
+        if (mass := ours.point_masses()[1].sum()) >= 1e-4:
             yield Note(f"{name} also takes exact values, with probability {mass:.3g} in all.")
+
+
+def _extent(curve: Normals) -> tuple[float, float]:
+    visible = curve.weights >= 1e-3 * curve.weights.max()
+    reach = 3.5 * curve.sds
+    return (curve.means - reach)[visible].min(), (curve.means + reach)[visible].max()
+
+
+def _heights(curve: Normals, points: Floats, step: float) -> Floats:
+    """A component narrower than the step is widened to it, so that its mass is still drawn."""
+    drawn = curve._replace(sds=np.where(curve.sds > 0, np.maximum(curve.sds, step), 0.0))
+    return np.exp(drawn.log_density(points))

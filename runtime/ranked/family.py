@@ -1,7 +1,6 @@
 """A ranked node beside its parents: what every way of building its table starts from."""
 
 from collections.abc import Mapping
-from decimal import Decimal
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +12,6 @@ from gbnc.runtime.limits import Limits
 from gbnc.runtime.model import DiscreteNode, States
 from gbnc.runtime.ranked.arithmetic import evaluate
 from gbnc.runtime.spelling import listing, spell, spell_state
-
-_POINTS_PER_CELL = 500  # so that the default limit allows a few minutes of averaging
 
 
 class Family(NamedTuple):
@@ -48,11 +45,7 @@ class Family(NamedTuple):
         return ", ".join(f"{spell(n)}={spell_state(s)}" for n, s in self.given(case).items())
 
     def require_points(self, count: int, remark: str = "") -> None:
-        what = (
-            f"the table of `{self.node.name}` averages over {Decimal(count):.2g} points{remark}; "
-            f"at {_POINTS_PER_CELL} points to a cell, that"
-        )
-        self.limits.require("table_cells", count // _POINTS_PER_CELL, what)
+        self.limits.require("table_points", count, f"the table of `{self.node.name}`{remark}")
 
     def _undefined(self, case: Ints, point: list[float]) -> RunError:
         message = f"the mean of `{self.node.name}` is not a finite number"

@@ -14,9 +14,8 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from gbnc.render.cells import shown, value_of, visible
+from gbnc.render.cells import largest, shown, value_of, visible
 from gbnc.render.html.svg import INK, inline
-from gbnc.render.terminal_charts import largest
 from gbnc.runtime.arrays import Floats
 from gbnc.runtime.view import Cell, Curve, Density, Measured, Rows, Shades
 

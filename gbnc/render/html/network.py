@@ -4,10 +4,9 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from gbnc.render.cells import shown, visible
+from gbnc.render.cells import largest, shown, visible
 from gbnc.render.html.cards import Card, card_of, text_width
 from gbnc.render.html.layout import Layout, Link, laid_out
-from gbnc.render.terminal_charts import largest
 from gbnc.runtime.analyses.judging import arrow
 from gbnc.runtime.analyses.query import DiscreteMarginal, GaussianMarginal, Question
 from gbnc.runtime.analyses.remove import RankArcs

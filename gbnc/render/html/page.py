@@ -16,17 +16,14 @@ from gbnc.render.report import Report
 from gbnc.runtime.spelling import counted
 from gbnc.version import __version__
 
-_BETWEEN_VERSIONS = " → "  # in the subtitle of a diff
-
 
 def page(report: Report) -> Iterator[str]:
     sections = list(report.sections)  # their verdicts come before them
-    versions = report.subtitle.split(_BETWEEN_VERSIONS)
     template = _templates().get_template("page.jinja")
     return template.generate(
         title=report.title,
-        subtitle=_BETWEEN_VERSIONS.join(_without_folders(versions)),
-        compares=len(versions) > 1,
+        subtitle=" → ".join(_without_folders(report.versions)) or report.subtitle,
+        compares=bool(report.versions),
         picture=picture_of(report.network) if report.network else None,
         sections=sections,
         checks=[check for section in sections for check in section.checks],

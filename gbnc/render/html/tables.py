@@ -4,8 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from gbnc.render.cells import shown, value_of, visible
-from gbnc.render.terminal_charts import largest
+from gbnc.render.cells import largest, shown, value_of, visible
 from gbnc.runtime.view import Bars, Cell, Measured, Ranges, Rows, Shades
 
 _PAPER_CHARACTERS = 112  # across an upright A4 or Letter page

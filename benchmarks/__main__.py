@@ -1,0 +1,31 @@
+"""python -m benchmarks [JOB ...]"""
+
+import os
+import platform
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks import discrete, gaussian, processes, ranked, survey
+
+JOBS = {
+    "load": discrete.load,
+    "first": discrete.first,
+    "again": discrete.again,
+    "many": discrete.many,
+    "gaussian": gaussian.gaussian,
+    "ranked": ranked.ranked,
+    "start": processes.start,
+    "growth": processes.growth,
+    "survey": survey.survey,
+}
+
+chosen = sys.argv[1:] or [name for name in JOBS if name != "survey"]
+if not set(chosen) <= JOBS.keys():
+    raise SystemExit(f"the jobs are {', '.join(JOBS)}")
+versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "lark", "pyagrum", "pgmpy"))
+print(f"Python {platform.python_version()}, {versions}; {os.cpu_count()} cores.")
+with TemporaryDirectory() as folder:
+    for name in chosen:
+        JOBS[name](Path(folder))

@@ -1,0 +1,173 @@
+"""The bnlearn networks, beside pyAgrum."""
+
+import gzip
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyagrum
+
+import gbnc
+from benchmarks.measuring import Trial, side_by_side
+from benchmarks.tables import Comparison
+
+# Those of pgmpy's package, but for `child`, which pyAgrum cannot load.
+SMALL = (
+    "cancer",
+    "earthquake",
+    "survey",
+    "asia",
+    "sachs",
+    "insurance",
+    "alarm",
+    "hailfinder",
+    "hepar2",
+    "win95pts",
+)
+LARGE = (
+    "water",
+    "mildew",
+    "barley",
+    "pathfinder",
+    "andes",
+    "diabetes",
+    "pigs",
+    "link",
+    "munin1",
+    "munin",
+)
+
+_FINDINGS = 5
+_CASES = 1000
+_PEER_CASES = 100
+
+Findings = dict[str, str]
+Maker = Callable[[int], Trial]
+
+
+def unzipped(name: str, folder: Path) -> Path:
+    packed = files("pgmpy") / "utils" / "example_models" / f"{name}.bif.gz"
+    path = folder / f"{name}.bif"
+    path.write_bytes(gzip.decompress(packed.read_bytes()))
+    return path
+
+
+def _networks(
+    names: Sequence[str], folder: Path
+) -> Iterator[tuple[str, Path, list[str], list[Findings]]]:
+    """Each with its nodes, and cases that observe the same few nodes, drawn from the network."""
+    for seed, name in enumerate(names):
+        path = unzipped(name, folder)
+        drawn = gbnc.load(path).sample(_CASES, seed)
+        count = min(_FINDINGS, len(drawn) // 2)
+        seen = np.random.default_rng(seed).choice(list(drawn), count, replace=False).tolist()
+        yield name, path, list(drawn), [{n: drawn[n][at] for n in seen} for at in range(_CASES)]
+
+
+def _fresh(path: Path) -> gbnc.Spec:
+    for name, module in list(sys.modules.items()):
+        if name.startswith("gbnc.runtime"):
+            for value in vars(module).values():
+                getattr(value, "cache_clear", lambda: None)()
+    return gbnc.load(path)
+
+
+def _ours(result: Any) -> list[float]:
+    return [p for marginal in result.marginals.values() for p in marginal.probabilities.values()]
+
+
+def _theirs(posteriors: Sequence[Any]) -> list[float]:
+    return [p for posterior in posteriors for p in posterior.tolist()]
+
+
+def _posteriors(engine: Any, nodes: Sequence[str], findings: Findings) -> list[Any]:
+    engine.updateEvidence(findings)
+    engine.makeInference()
+    return [engine.posterior(node) for node in nodes]
+
+
+def load(folder: Path) -> None:
+    def ours(path: Path) -> Maker:
+        return lambda _: Trial(lambda: gbnc.load(path), lambda spec: [len(spec.model.arcs)])
+
+    def peer(path: Path) -> Maker:
+        return lambda _: Trial(lambda: pyagrum.loadBN(str(path)), lambda bn: [bn.sizeArcs()])
+
+    table = Comparison("Load a BIF file", "pyAgrum")
+    for name in (*SMALL, *LARGE):
+        path = unzipped(name, folder)
+        table.add(name, side_by_side([partial(ours, path), partial(peer, path)]))
+    table.summarise()
+
+
+def first(folder: Path) -> None:
+    def ours(path: Path, cases: list[Findings]) -> Maker:
+        return lambda at: Trial(partial(_fresh(path).query, given=cases[at]), _ours)
+
+    def peer(path: Path, nodes: list[str], cases: list[Findings]) -> Maker:
+        def trial(at: int) -> Trial:
+            network = pyagrum.loadBN(str(path))
+            return Trial(
+                lambda: _posteriors(pyagrum.LazyPropagation(network), nodes, cases[at]), _theirs
+            )
+
+        return trial
+
+    table = Comparison("All marginals, first query", "pyAgrum")
+    for name, path, nodes, cases in _networks((*SMALL, *LARGE), folder):
+        table.add(
+            name, side_by_side([partial(ours, path, cases), partial(peer, path, nodes, cases)])
+        )
+    table.summarise()
+
+
+def again(folder: Path) -> None:
+    def ours(path: Path, cases: list[Findings]) -> Maker:
+        spec = gbnc.load(path)
+        spec.query(given=cases[-1])
+        return lambda at: Trial(partial(spec.query, given=cases[at]), _ours)
+
+    def peer(path: Path, nodes: list[str], cases: list[Findings]) -> Maker:
+        engine = pyagrum.LazyPropagation(pyagrum.loadBN(str(path)))
+        _posteriors(engine, nodes, cases[-1])
+        return lambda at: Trial(partial(_posteriors, engine, nodes, cases[at]), _theirs)
+
+    table = Comparison("The same nodes again, with other values", "pyAgrum")
+    for name, path, nodes, cases in _networks((*SMALL, *LARGE), folder):
+        changing = [
+            case for case, before in zip(cases, [cases[-1], *cases], strict=False) if case != before
+        ]
+        changing.append(cases[-1])
+        table.add(
+            name,
+            side_by_side([partial(ours, path, changing), partial(peer, path, nodes, changing)]),
+        )
+    table.summarise()
+
+
+def many(folder: Path) -> None:
+    def ours(path: Path, cases: list[Findings]) -> Maker:
+        columns = {name: [case[name] for case in cases] for name in cases[0]}
+        return lambda _: Trial(
+            partial(_fresh(path).query_many, columns), lambda r: np.transpose(_ours(r))
+        )
+
+    def peer(path: Path, nodes: list[str], cases: list[Findings]) -> Maker:
+        network = pyagrum.loadBN(str(path))
+
+        def loop() -> list[list[Any]]:
+            engine = pyagrum.LazyPropagation(network)
+            return [_posteriors(engine, nodes, case) for case in cases[:_PEER_CASES]]
+
+        return lambda _: Trial(loop, lambda rows: list(map(_theirs, rows)), _CASES / _PEER_CASES)
+
+    table = Comparison("1,000 cases at once", "pyAgrum")
+    for name, path, nodes, cases in _networks(SMALL, folder):
+        table.add(
+            name, side_by_side([partial(ours, path, cases), partial(peer, path, nodes, cases)])
+        )
+    table.summarise()

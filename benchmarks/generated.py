@@ -1,0 +1,43 @@
+"""Specs made from seeds."""
+
+import numpy as np
+
+from gbnc.runtime.formulas import FUNCTIONS
+
+FIVE = "scale L = a < b < c < d < e"
+
+
+def gaussian(count: int, window: int, seed: int = 0) -> str:
+    """Each node draws two parents from the `window` nodes before it."""
+    random, lines = np.random.default_rng(seed), []
+    for i in range(count):
+        lines.append(f"node X{i} mean={random.normal():.3f} var={random.uniform(0.5, 2):.3f}")
+        for j in np.unique(random.integers(max(0, i - window), i, 2)) if i else ():
+            lines.append(f"arc X{j}->X{i} coef={random.uniform(-0.7, 0.7):.3f}")
+    return "\n".join(lines) + "\n"
+
+
+def weighted(function: str, parents: list[str], weights: list[float], var: float) -> str:
+    if function == "MIXMINMAX":
+        return f"MIXMINMAX({', '.join(parents)}, min={weights[0]}, max={weights[1]}, var={var})"
+    arguments = ", ".join(f"{p}: {w}" for p, w in zip(parents, weights, strict=False))
+    return f"{function}({arguments}, var={var})"
+
+
+def mixed(ranked: int, groups: int = 0, seed: int = 0) -> str:
+    """Ranked nodes with three recent parents; and chains of ten Gaussians with six ranked ones."""
+    random, lines = np.random.default_rng(seed), [FIVE]
+    for i in range(ranked):
+        distribution = f"TNORMAL({random.uniform(0.3, 0.7):.2f}, var=0.05)"
+        if i >= 5:
+            parents = [f"R{j}" for j in i - 1 - random.choice(5, 3, replace=False)]
+            weights = random.uniform(1, 5, 3).round(1).tolist()
+            distribution = weighted(FUNCTIONS[i % 4], parents, weights, 0.01)
+        lines.append(f"node R{i}: L = {distribution}")
+    for i in range(10 * groups):
+        lines.append(f"node X{i} mean={random.normal():.3f} sd={random.uniform(0.5, 2):.2f}")
+        if i % 10:
+            lines.append(f"arc X{i - 1}->X{i} coef={random.uniform(0.3, 1):.2f}")
+        if i % 10 < 6:
+            lines.append(f"arc R{i % ranked}->X{i} coef={random.uniform(1, 4):.2f}")
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,53 @@
+"""Whole commands: how long gbnc takes to start, and how it grows."""
+
+import sys
+from pathlib import Path
+from statistics import median
+
+from benchmarks import generated
+from benchmarks.measuring import command
+from benchmarks.tables import duration, header, row, times
+
+GBNC = Path(sys.executable).with_name("gbnc")
+SPECS = Path(__file__).parent.parent / "specs"
+
+
+def start(folder: Path) -> None:
+    imports = (sys.executable, "-c", "import numpy, lark, rich.console")
+    pairs = [(command(GBNC, "run", SPECS / "sine-table.gbn"), command(*imports)) for _ in range(9)]
+    ours, floor = (median(measure.seconds for measure in side) for side in zip(*pairs, strict=True))
+    header("Start-up", "input", "`gbnc run`", "the imports alone", "ratio", "MB")
+    row(
+        "sine-table.gbn",
+        duration(ours),
+        duration(floor),
+        times(ours / floor),
+        f"{pairs[0][0].megabytes:.0f}",
+    )
+
+
+def growth(folder: Path) -> None:
+    header("Growth", "command", "10,000 nodes", "100,000 nodes", "ratio", "MB at 100,000")
+    texts = {count: generated.gaussian(count, 50) for count in (10_000, 100_000)}
+    path = folder / "long.gbn"
+    for verb, *rest in (
+        ["check"],
+        ["fmt"],
+        ["run", "-e", "rank_arcs"],
+        ["run", "-e", "query given X9999=1"],
+    ):
+        measures = []
+        for count, text in texts.items():
+            path.write_text(text.replace("=", " = ") if verb == "fmt" else text)
+            measures.append(
+                command(GBNC, verb, path, *(r.replace("9999", str(count - 1)) for r in rest))
+            )
+        small, large = measures
+        name = rest[-1].split()[0] if rest else verb
+        row(
+            f"`{name}`",
+            duration(small.seconds),
+            duration(large.seconds),
+            times(large.seconds / small.seconds),
+            f"{large.megabytes:.0f}",
+        )

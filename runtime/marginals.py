@@ -149,13 +149,15 @@ class Normals(NamedTuple):
         thin = self.thinned()
         if not len(thin.means):  # an impossible case
             return 0.0
-        # Peaks of nearly equal height are told apart only near their tops, so climb from several.
-        peaks = thin.means[np.argsort(thin.log_density(thin.means[:, 0]))[-8:], 0]
-        widths = np.full(len(peaks), thin.sds.max())
-        for _ in range(30):
-            grid = peaks[:, None] + widths[:, None] * np.linspace(-1, 1, 9)
-            heights = thin.log_density(grid.ravel()).reshape(grid.shape)
-            peaks, widths = grid[np.arange(len(grid)), heights.argmax(axis=1)], widths / 2
+        from scipy.optimize import minimize_scalar
+
+        def climb(component: int) -> float:
+            start, sd = thin.means[component], thin.sds[component]
+            top = minimize_scalar(lambda steps: -thin.log_density(start + steps * sd)[0], (0, 0.1))
+            return float(start[0] + top.x * sd[0])
+
+        # Peaks of nearly equal height are told apart only at their tops, so climb from several.
+        peaks = np.array([climb(at) for at in np.argsort(thin.log_density(thin.means[:, 0]))[-8:]])
         return float(peaks[thin.log_density(peaks).argmax()])
 
 

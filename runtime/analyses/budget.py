@@ -59,7 +59,7 @@ class BudgetAnswer:
     ranking: list[Contribution]
 
     def view(self, network: Network) -> Iterator[Block]:
-        nodes = network.model.nodes
+        nodes, ancestors = network.model.nodes, set(network.ancestors([self.node]))
         name = titled(f"sd({self.node})", None, nodes[self.node].unit)
         yield Fact(name, math.sqrt(self.var), "variance {}", (self.var,))
         numbers = (
@@ -72,6 +72,6 @@ class BudgetAnswer:
                 *(row.sensitivity, math.sqrt(row.var), row.var, row.share),
             ]
             for row in self.ranking
-            if row.sensitivity
+            if row.node in ancestors and (row.var or row.node != self.node)
         ]
         yield Rows([Column("node"), *numbers, Column("share", "share")], rows, chart=Bars(5))

@@ -58,7 +58,7 @@ def side_by_side(contenders: Sequence[Contender]) -> list[Measure]:
                 pipe.send(number)
                 if (result := _receive(pipe)) is not None:
                     rounds[at].append(result)
-                going[at] = result is not None and (number or result[3] < 5 * _SECONDS_EACH)
+                going[at] = result is not None and (number > 0 or result[3] < 5 * _SECONDS_EACH)
         if number >= 2 and max(sum(r[3] for r in each) for each in rounds) > _SECONDS_EACH:
             break
     for process in processes:

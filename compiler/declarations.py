@@ -1,6 +1,7 @@
 """Declarations to a model. They may come in any order, so names are settled before their uses."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from gbnc.compiler.arithmetic import number
@@ -13,6 +14,7 @@ from gbnc.compiler.reporter import Reporter, declared_twice
 from gbnc.compiler.scope import Scope
 from gbnc.grammar import syntax
 from gbnc.grammar.diagnostics import Mistake
+from gbnc.grammar.roles import Place, Role, uses
 from gbnc.grammar.source import Source, Span
 from gbnc.runtime.distributions import Method
 from gbnc.runtime.graph import ancestry
@@ -91,11 +93,11 @@ class _Declarations:
         return found
 
     def _in_order_of_use(
-        self, declared: Mapping[str, Named], uses: Callable[[Named], Iterable[str]], what: str
+        self, declared: Mapping[str, Named], used: Callable[[Named], Iterable[str]], what: str
     ) -> list[Named]:
         """Each after those that it uses. All are doubtful until they have been lowered."""
         order, cycles = ancestry(
-            declared, lambda n: [u for u in uses(declared[n]) if u in declared]
+            declared, lambda n: [u for u in used(declared[n]) if u in declared]
         )
         self.scope.doubtful.update(declared)
         for cycle in cycles:
@@ -112,18 +114,17 @@ class _Declarations:
     def _constants(self) -> None:
         lets = self._named(syntax.Let, "constant")
         doubtful = set(self.scope.doubtful)
-        for let in self._in_order_of_use(lets, lambda let: _words(let.value), "the constant"):
+        for let in self._in_order_of_use(lets, partial(_named_as, "constant"), "the constant"):
             with self.reporter:
                 self.scope.constants[let.name.text] = number(self.scope, let.value)
         self.scope.doubtful = doubtful | (lets.keys() - self.scope.constants.keys())
 
     def _scenarios(self) -> None:
-        def uses(scenario: syntax.Scenario) -> list[str]:
-            return [item.text for item in scenario.findings if isinstance(item, syntax.Name)]
-
         scenarios, lowered = self._named(syntax.Scenario, "scenario"), self.draft.scenarios
         doubtful = set(self.scope.doubtful)
-        for scenario in self._in_order_of_use(scenarios, uses, "the scenario"):
+        for scenario in self._in_order_of_use(
+            scenarios, partial(_named_as, "finding"), "the scenario"
+        ):
             with self.reporter:
                 lowered[scenario.name.text] = findings(self.scope, scenario.findings)
         self.scope.doubtful = doubtful | (scenarios.keys() - lowered.keys())
@@ -169,10 +170,8 @@ class _Declarations:
         return methods
 
 
-def _words(expression: syntax.Expression) -> list[str]:
-    """The names that could be constants: not those of functions."""
-    text = expression.span.source.text
-    return [n.text for n in syntax.names_in(expression) if not text.startswith("(", n.span.end)]
+def _named_as(role: Role, statement: syntax.Statement) -> list[str]:
+    return [name.text for name, place in uses(statement) if place == Place(role)]
 
 
 def _empty(name: syntax.Name) -> Mistake:

@@ -72,7 +72,7 @@ def test_the_text_report():
         "max_kl arcs=1..3\n"
         "  arcs     KL  of remove all  removed\n"
         "     1  24.25          32.1%  X6 → X7           ██████████▏\n"
-        "     2  48             63.6%  X4 → X6, X5 → X6  ████████████████████\n"
+        "     2  48             63.6%  X4 → X6, X5 → X6  ███████████████████▉\n"
         "     3  72.25          95.7%  + X6 → X7         ██████████████████████████████\n"
         "  A row with + and − lists how its arcs differ from the row above.\n\n"
         "expect: 0 passed, 1 failed\n"

@@ -28,13 +28,16 @@ from tests.support import answer, command
         ("SQRT(16) + abs(-1) + ln(exp(2))", 7),
         ("min(3, 1, 2) + max(4, 5,)", 6),
         ("later * 2", 6),
+        ("max", 4),
         ("(1 +\n 2 # inside brackets a line goes on\n)", 3),
         (" + ".join(["1"] * 3000), 3000),
     ],
     ids=lambda value: str(value)[:20],
 )
 def test_arithmetic(text, value):
-    spec = gbnc.loads(f"node X mean={text} sd=1\nlet later = sooner + 1\nlet sooner = 2")
+    spec = gbnc.loads(
+        f"node X mean={text} sd=1\nlet later = sooner + 1\nlet sooner = 2\nlet max = max (3, 4)"
+    )
     assert spec.model.nodes["X"].mean == approx(value, rel=1e-15)
 
 

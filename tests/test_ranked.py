@@ -263,6 +263,6 @@ def test_a_mean_without_a_value_names_the_states(mean, method, place):
 
 @pytest.mark.parametrize("method", [Method("agena", 1000), Method("sample", samples=10**12)])
 def test_endless_work_is_refused(method):
-    with pytest.raises(RunError, match="averages over") as raised:
+    with pytest.raises(RunError, match="`table_points` limit") as raised:
         table(weighted("WMIN", [2] * 7), 0.01, [2] * 7, method=method)
     assert raised.value.code == "limit"

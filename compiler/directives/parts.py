@@ -95,13 +95,13 @@ class Parts:
         meant = meant or closest(word, (*self.signature.flags, *self.signature.clauses))
         advice = f"separate items with commas; write it like `{self.signature.example}`"
         if word in self.signature.attributes:
-            advice = f"give it a value, as `{word}=…`"
+            advice, meant = f"give it a value, as `{word}=…`", None
         elif meant:
             advice = f"did you mean `{meant}`?"
         elif not self.subject or item is self.subject[0]:
             advice = f"write it like `{self.signature.example}`"
         message = f"{self.name} has no place for `{item.span.text.splitlines()[0]}`"
-        return Mistake("unexpected", message, item.span, advice)
+        return Mistake("unexpected", message, item.span, advice, replacement=meant)
 
     def _clause_name(self, clause: syntax.Clause) -> str:
         name = clause.keyword.keyword

@@ -45,7 +45,7 @@ def read_stream(path: Path, stream: IO[bytes], reporter: Reporter, span: Span) -
     source = gzip.GzipFile(fileobj=stream) if path.suffix.lower() == ".gz" else stream
     data = bytearray()
     try:
-        while piece := source.read(min(most + 1, 1 << 20)):
+        while piece := source.read(min(most + 1, 1 << 16)):
             data += piece
             reporter.require("file_size", len(data), f"the start of `{path}` alone", span)
     except (gzip.BadGzipFile, EOFError, zlib.error):

@@ -25,7 +25,8 @@ class Mixture(NamedTuple):
 
     @property
     def root(self) -> Floats:
-        return self.roots.repeat(len(self.weights) // len(self.roots), axis=0)
+        copies = len(self.weights) // len(self.roots)
+        return self.roots.repeat(copies, axis=0) if copies > 1 else self.roots
 
     def by(self, names: Sequence[str]) -> tuple[Floats, Floats, Floats]:
         """The first case's weights, means and roots, with an axis for these discrete nodes'

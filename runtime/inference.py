@@ -68,6 +68,11 @@ def infer(
     evidence = evidence or Evidence()
     cases = evidence.cases
     discrete_scopes, parts = _split(network, scopes, evidence)
+    if network.discrete and not parts:
+        log_evidence, beliefs = network.engine.infer(
+            scopes, evidence.states, evidence.likelihoods, cases, logs
+        )
+        return Posterior(log_evidence, np.zeros(cases), dict(zip(scopes, beliefs, strict=True)), {})
     solutions = [_solve(group, evidence) for group in parts]
     likelihoods, penalty = _likelihoods(parts, solutions, cases)
 
@@ -75,7 +80,7 @@ def infer(
     beliefs = [np.full(cases, 0.0 if logs else 1.0)] * (len(discrete_scopes) + len(parts))
     if network.discrete:
         log_evidence, beliefs = network.engine.infer(
-            [*discrete_scopes, *(group.discrete for group in parts)] if parts else discrete_scopes,
+            [*discrete_scopes, *(group.discrete for group in parts)],
             evidence.states,
             [*evidence.likelihoods, *(factor for factor in likelihoods if factor.scope)],
             cases,

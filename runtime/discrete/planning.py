@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from gbnc.runtime.arrays import Ints
-from gbnc.runtime.discrete.ordering import HOPELESS_CELLS, best_ordering
+from gbnc.runtime.discrete.ordering import HOPELESS_CELLS, Ordering, best_ordering
 from gbnc.runtime.discrete.schedule import Factor, Problem, Schedule, schedule
 from gbnc.runtime.factors import Table
 from gbnc.runtime.graph import ancestry
@@ -18,6 +18,7 @@ from gbnc.runtime.limits import Limits
 CELL_BYTES = 8
 
 _CELLS_PER_NODE = 20_000  # planning for a node takes about as long as computing these
+_TOO_FEW_TO_PLAN = 32  # cells in the whole joint
 _MOST_NODES_TO_REPLAN = 200_000
 
 Scope: TypeAlias = tuple[str, ...]
@@ -158,6 +159,8 @@ class _Planner:
         ]
         wanted = [_numbered(scope, number) for scope in scopes]
         sizes = [self.size[name] for name in free]
+        if len(sizes) < 10 and math.prod(sizes) <= _TOO_FEW_TO_PLAN:
+            return Problem(factors, wanted, sizes, Ordering({}, math.prod(sizes)))
         links = [factor.variables for factor in factors] + wanted
         return Problem(factors, wanted, sizes, best_ordering(links, sizes, self.cases))
 

@@ -68,8 +68,25 @@ class _Branch:
 
 
 def schedule(problem: Problem) -> Schedule:
-    factors, scopes, _, ordering = problem
+    """A problem with no ordering is solved by multiplying everything out."""
     program = _Program(problem)
+    totals, beliefs = (_by_tree if problem.ordering.cliques else _by_joint)(program, problem)
+    peaks = program.release_arrays(keep=totals + beliefs)
+    sources = [factor.source for factor in problem.factors]
+    return Schedule(sources, program.steps, totals, beliefs, program.per_case, *peaks)
+
+
+def _by_joint(program: _Program, problem: Problem) -> tuple[list[int], list[int]]:
+    joint, everything = ONE, frozenset(range(len(problem.sizes)))
+    for slot in range(1, len(problem.factors) + 1):
+        joint = program.contract(joint, slot, everything)
+    beliefs = [program.contract_to(joint, ONE, scope) if scope else ONE for scope in problem.scopes]
+    has_findings = any(factor.head is None for factor in problem.factors)
+    return [program.contract_to(joint, ONE, ())] if has_findings else [], beliefs
+
+
+def _by_tree(program: _Program, problem: Problem) -> tuple[list[int], list[int]]:
+    factors, scopes, _, ordering = problem
     leaves = [
         _Branch(slot, frozenset(variables), None if head is None else frozenset((head,)))
         for slot, (_, variables, _, head) in enumerate(factors, start=1)
@@ -82,10 +99,7 @@ def schedule(problem: Problem) -> Schedule:
         program.contract_to(host.slot, host.outside, scope) if host else ONE
         for scope, host in zip(scopes, hosts, strict=True)
     ]
-    totals = [root.slot for root in roots if root.slot != ONE]
-    peaks = program.release_arrays(keep=totals + beliefs)
-    sources = [factor.source for factor in factors]
-    return Schedule(sources, program.steps, totals, beliefs, program.per_case, *peaks)
+    return [root.slot for root in roots if root.slot != ONE], beliefs
 
 
 def _host(
@@ -162,7 +176,7 @@ class _Program:
     """The steps so far, and the shape of the array in each slot."""
 
     def __init__(self, problem: Problem) -> None:
-        self.letter = _letters(problem.ordering).__getitem__
+        self.letter = (_letters(problem.ordering) or ascii_letters).__getitem__
         self.size = problem.sizes.__getitem__
         self.axes: list[Sequence[int]] = []
         self.per_case: list[bool] = []

@@ -131,12 +131,14 @@ def groups(
     discrete = network.discrete
 
     def gaussian(names: Sequence[str]) -> Sequence[str]:
-        return [name for name in names if name not in discrete] if discrete else names
+        return [name for name in names if name not in discrete]
 
-    members = [gaussian(scope) for scope in scopes]
+    members = [gaussian(scope) for scope in scopes] if discrete else scopes
     wanted = {*observed, *(name for names in members for name in names)}
     declared = [name for name in network.model.order if name in wanted]
-    order, _ = ancestry(declared, lambda name: gaussian(network.parents(name)))
+    order, _ = ancestry(
+        declared, (lambda name: gaussian(network.parents(name))) if discrete else network.parents
+    )
     network.centre(order)
     equations = [network.equation(name) for name in order]
     if not discrete:

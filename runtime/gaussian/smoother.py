@@ -16,7 +16,8 @@ from gbnc.runtime.gaussian.roots import NO_FREEDOM, lengths, squared, whiten
 from gbnc.runtime.gaussian.system import Observations, Stage, System, stages
 from gbnc.runtime.limits import Limits
 
-_BLOCK_CELLS = 8_000_000  # of a temporary array
+_SLICE_CELLS = 8_000_000  # of a block that is solved a slice of its sources at a time
+_CACHE_CELLS = 60_000  # of a temporary array
 
 
 class Normal(NamedTuple):
@@ -93,10 +94,11 @@ class _Smoother:
         carry = Normal(np.zeros((self.batch, 0, self.shifts)), np.zeros((self.batch, 0, 0)))
         if self.in_slices:
             # With nothing observed, sources add up independently, a slice of them at a time.
-            step = max(1000, _BLOCK_CELLS // (self.batch * self.count))
+            step = max(1000, _SLICE_CELLS // (self.batch * self.count))
             for start in range(0, self.count, step):
                 block = self._expand(self.stages[0], carry, range(self.count)[start : start + step])
-                self._collect(self.stages[0], block)
+                later = [at for at, group in enumerate(self.groups) if max(group) >= start]
+                self._collect(self.stages[0]._replace(groups=later), block)
         else:
             self._filter_and_smooth(carry, floors)
         groups = [self.found[index] for index in range(len(self.groups))]
@@ -138,6 +140,8 @@ class _Smoother:
         """A block's rows are the summary sources, the carried nodes, then the fresh nodes."""
         width, numbers = len(stage.carried), np.asarray(nodes, dtype=np.intp)
         fresh = numbers - stage.fresh.start + 2 * width
+        if not width:
+            return fresh
         return np.where(fresh >= 2 * width, fresh, width + np.searchsorted(stage.carried, numbers))
 
     def _expand(self, stage: Stage, carry: Normal, noises: range) -> Normal:
@@ -155,7 +159,8 @@ class _Smoother:
         own_sources = np.arange(width, sources)
         block.root[:, 2 * width + noisy, own_sources] = system.sd[:, fresh.start + noisy]
         row_of = {node: row for row, node in enumerate((*stage.carried, *fresh), start=width)}
-        for row, node in enumerate(fresh, start=2 * width):
+        first = noises.start  # earlier rows hold none of these sources
+        for row, node in enumerate(fresh[first:], start=2 * width + first):
             if parents := system.parents[node]:
                 inputs = rows.take([row_of[parent] for parent in parents], axis=1)
                 rows[:, row : row + 1] += system.coefs[node] @ inputs
@@ -165,21 +170,25 @@ class _Smoother:
         which = stage.observations
         rows = self._rows(stage, [self.seen.nodes[index] for index in which])
         values, expected = self.seen.values[which], block.mean[:, rows]
-        whitening = whiten(block.root[:, rows], floors)
+        observed = block.root[:, rows]
+        sources = np.flatnonzero(observed.any(axis=(0, 1)))  # no other source is touched
+        whitening = whiten(observed.take(sources, axis=2), floors)
         solved = whitening.solve(values - expected)
         magnitudes = self.seen.magnitudes[which] + np.abs(expected)
         self.log_density += whitening.log_density(solved, magnitudes)
         self.redundant[:, which] = whitening.redundant
-        step = max(64, _BLOCK_CELLS // (self.batch * (block.root.shape[2] + self.shifts)))
+        step = max(16, _CACHE_CELLS // (self.batch * (len(sources) + self.shifts)))
+        basis = whitening.basis
         for start in range(0, block.root.shape[1], step):
-            root = block.root[:, start : start + step]
-            before = lengths(root)
-            along = root @ whitening.basis.mT
-            block.mean[:, start : start + step] += along @ solved
-            root -= along @ whitening.basis
+            some = slice(start, start + step)
+            root = block.root[:, some].take(sources, axis=2)
+            before, along = lengths(root), root @ basis.mT
+            block.mean[:, some] += along @ solved
+            root -= along @ basis
             # Where nearly all of a row went, the first pass's rounding would be most of the rest.
             shrunk = np.flatnonzero((lengths(root) < 1e-3 * before).any(axis=0))
-            root[:, shrunk] -= root[:, shrunk] @ whitening.basis.mT @ whitening.basis
+            root[:, shrunk] -= root[:, shrunk] @ basis.mT @ basis
+            block.root[:, some, sources] = root
         block.root[:, rows] = 0.0
         block.mean[:, rows] = values
 
@@ -189,15 +198,16 @@ class _Smoother:
         for index in stage.groups:
             by_size[len(self.groups[index])].append(index)
         for size, indices in by_size.items():
-            step = max(1, _BLOCK_CELLS // (4 * self.batch * size * block.root.shape[2]))
+            step = max(1, _CACHE_CELLS // (self.batch * size * block.root.shape[2]))
             for start in range(0, len(indices), step):
                 part = indices[start : start + step]
                 rows = self._rows(stage, np.array([self.groups[index] for index in part]))
-                roots = squared(block.root[:, rows]).swapaxes(0, 1)
-                if part[0] in self.found:
+                roots, means = (array[:, rows].swapaxes(0, 1) for array in (block.root, block.mean))
+                if part[0] in self.found:  # an earlier slice has the means, and more sources
+                    means = np.array([self.found[index].mean for index in part])
                     earlier = np.array([self.found[index].root for index in part])
-                    roots = squared(np.concatenate([earlier, roots], axis=-1))
+                    roots = np.concatenate([earlier, roots], axis=-1)
+                roots = squared(roots)
                 if not np.isfinite(lengths(roots)).all():  # einsum and LAPACK give no signal
                     raise OverflowError
-                means = block.mean[:, rows].swapaxes(0, 1)
                 self.found.update(zip(part, map(Normal, means, roots), strict=True))

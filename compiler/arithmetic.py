@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 
-from gbnc.compiler.scope import Scope, expected
+from gbnc.compiler.symbols import Symbols, expected
 from gbnc.grammar import syntax
 from gbnc.grammar.diagnostics import Mistake, unknown
 from gbnc.grammar.source import Span
@@ -48,15 +48,15 @@ _OTHER_TOOLS = {
 class Arithmetic:
     """Folds constants. Subclasses give a meaning to nodes and to the weighted functions."""
 
-    def __init__(self, scope: Scope) -> None:
-        self.scope = scope
+    def __init__(self, symbols: Symbols) -> None:
+        self.symbols = symbols
 
     def lower(self, expression: syntax.Expression, depth: int = 0) -> Formula:
         span = expression.span
         if isinstance(expression, syntax.Number):
             return _finite(expression.value, span)
-        if depth >= self.scope.reporter.limits.nesting:
-            self.scope.reporter.require("nesting", depth + 1, "this expression", span)
+        if depth >= self.symbols.reporter.limits.nesting:
+            self.symbols.reporter.require("nesting", depth + 1, "this expression", span)
         match expression:
             case syntax.Name():
                 return self.name(expression)
@@ -72,11 +72,11 @@ class Arithmetic:
         raise expected("a number", expression, "write a number or arithmetic, such as `2 * 0.5`")
 
     def name(self, name: syntax.Name) -> Formula:
-        scope = self.scope
-        scope.used_constants.add(name.text)
-        if name.text in scope.constants:
-            return scope.constants[name.text]
-        if name.text in scope.nodes:
+        symbols = self.symbols
+        symbols.used_constants.add(name.text)
+        if name.text in symbols.constants:
+            return symbols.constants[name.text]
+        if name.text in symbols.nodes:
             raise Mistake(
                 "node-as-number",
                 f"`{spell(name.text)}` is a node, and a fixed number is needed here",
@@ -87,7 +87,7 @@ class Arithmetic:
         if name.quoted:
             raise expected("a number", name, "write a number without quotes")
         advice = f"declare it with `let {spell(name.text)} = …`"
-        raise scope.missing("constant", name, scope.constants, advice)
+        raise symbols.missing("constant", name, symbols.constants, advice)
 
     def weighted(self, call: syntax.Call, depth: int) -> Formula:
         advice = "it belongs in a ranked node, as `node X: Level = WMEAN(A: 2, B, var=0.01)`"
@@ -152,14 +152,14 @@ def _finite(value: float, span: Span) -> float:
     return value
 
 
-def number(scope: Scope, expression: syntax.Expression) -> float:
-    value = Arithmetic(scope).lower(expression)
+def number(symbols: Symbols, expression: syntax.Expression) -> float:
+    value = Arithmetic(symbols).lower(expression)
     assert isinstance(value, float)
     return value
 
 
 def bounded(
-    scope: Scope,
+    symbols: Symbols,
     expression: syntax.Expression,
     what: str,
     least: float = 0.0,
@@ -168,7 +168,7 @@ def bounded(
     above: bool = False,
 ) -> float:
     """A number from `least` to `most`; with `above`, not `least` itself."""
-    value = number(scope, expression)
+    value = number(symbols, expression)
     if least <= value <= most and not (above and value == least):
         return value
     if value == 0 and (comma := decimal_comma(expression.span)):
@@ -182,8 +182,8 @@ def bounded(
     raise Mistake("out-of-range", message, expression.span, advice)
 
 
-def whole_number(scope: Scope, expression: syntax.Expression, what: str, least: int) -> int:
-    value = bounded(scope, expression, what, least, 1e15)
+def whole_number(symbols: Symbols, expression: syntax.Expression, what: str, least: int) -> int:
+    value = bounded(symbols, expression, what, least, 1e15)
     if not value.is_integer():
         message = f"{what} must be a whole number, and this is {value:g}"
         raise Mistake("out-of-range", message, expression.span, f"write `{round(value)}`, perhaps")
@@ -191,13 +191,13 @@ def whole_number(scope: Scope, expression: syntax.Expression, what: str, least: 
 
 
 def variance(
-    scope: Scope, name: str, expression: syntax.Expression, above_zero: bool = False
+    symbols: Symbols, name: str, expression: syntax.Expression, above_zero: bool = False
 ) -> float:
     """From `var=` or `sd=`, as `name` says."""
     power = 2 if name == "sd" else 1
     most = LARGEST ** (1 / power)
     what = "a standard deviation" if name == "sd" else "a variance"
-    value = bounded(scope, expression, what, 0.0, most, above=above_zero)
+    value = bounded(symbols, expression, what, 0.0, most, above=above_zero)
     if 0 < value < 1 / most:
         message = f"{what} of {value:g} is too small to compute with"
         raise Mistake("out-of-range", message, expression.span, "use smaller units")

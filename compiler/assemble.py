@@ -53,16 +53,22 @@ class Draft:
             else:
                 span = self.place_of((parent, child))
                 self.reporter.add(unknown_node(parent, span, self.places).diagnostic)
+        cells = 0
         for node in nodes.values():
             if isinstance(node, DiscreteNode):
                 with self.reporter:
-                    self._check_table(node)
+                    cells += self._check_table(node)
+        if cells and not self.reporter.errors:
+            with self.reporter:
+                first = next(iter(self.places.values()))
+                self.reporter.require("memory", 8 * cells, "holding this model's tables", first)
         order, cycles = ancestry(parents, parents.__getitem__)
         for cycle in cycles:
             self.reporter.add(self._cycle(cycle, arcs).diagnostic)
         return Model(self.title, nodes, arcs, tuple(order), self.scenarios)
 
-    def _check_table(self, node: DiscreteNode) -> None:
+    def _check_table(self, node: DiscreteNode) -> int:
+        """How many cells it has."""
         sizes = [len(node.states)]
         for name in node.parents:
             parent = self.nodes.get(name)
@@ -71,6 +77,7 @@ class Draft:
             elif parent is not None:
                 raise gaussian_parent(name, node.name, self.place_of((name, node.name)))
         require_table(self.reporter, node.name, sizes, self.places[node.name])
+        return math.prod(sizes)
 
     def _cycle(self, cycle: list[str], arcs: Sequence[Arc]) -> Mistake:
         steps = set(pairwise(cycle))

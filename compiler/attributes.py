@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from gbnc.compiler.reporter import AlreadyReported, Reporter
-from gbnc.compiler.scope import expected, keyword_of
+from gbnc.compiler.symbols import expected, keyword_of
 from gbnc.grammar import syntax
 from gbnc.grammar.diagnostics import Mistake, closest, unknown
 from gbnc.grammar.source import Span

@@ -1,6 +1,7 @@
-"""Columns of findings, and tables of judgements, checked against the model."""
+"""Columns of findings, from a file or from Python, checked against the model."""
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import islice
@@ -9,58 +10,57 @@ from typing import Any
 
 import numpy as np
 
-from gbnc.compiler.assemble import normalised
-from gbnc.compiler.files import whole_file
-from gbnc.compiler.scope import Scope
 from gbnc.compiler.sheets import Names, Sheet, folded
+from gbnc.compiler.symbols import Symbols
 from gbnc.grammar import syntax
 from gbnc.grammar.diagnostics import Diagnostic, Mistake, closest
-from gbnc.grammar.source import Source, Span
+from gbnc.grammar.source import Span, whole_file
 from gbnc.runtime.arrays import Floats, Ints
 from gbnc.runtime.cases import UNOBSERVED, Cases
-from gbnc.runtime.model import DiscreteNode
 from gbnc.runtime.spelling import listing, spell
 
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "null"})
 _ROWS_AT_ONCE = 5000
 
 
-class _StateCodes(dict[Any, int]):
+class StateCodes(dict[Any, int]):
     """A state's index for each spelling met so far. `place` locates a cell that fits none."""
 
-    def __init__(self, scope: Scope, node: str) -> None:
-        states = scope.nodes[node]
+    def __init__(self, symbols: Symbols, node: str) -> None:
+        states = symbols.nodes[node]
         assert states is not None
         super().__init__((name, at) for at, name in enumerate(states.names))
-        self.scope, self.node, self.names = scope, node, states.names
+        self.symbols, self.node, self.names = symbols, node, Names(states.names)
 
     def of(self, cells: Sequence[Any], place: Callable[[int], Span]) -> Ints:
         try:
             return np.fromiter(map(self.__getitem__, cells), np.intp, len(cells))
         except (KeyError, TypeError):
             texts = ["" if cell is None else str(cell) for cell in cells]
-        for text in dict.fromkeys(texts):
+        for row, text in enumerate(texts):
             if text not in self:
-                self[text] = self._index(text, place(texts.index(text)))
+                self[text] = self._index(text, partial(place, row))
         return self.of(texts, place)
 
-    def _index(self, text: str, span: Span) -> int:
-        names = Names(self.names)
+    def _index(self, text: str, place: Callable[[], Span]) -> int:
         # A column of whole numbers with gaps comes out of pandas as 1.0, 2.0.
-        if name := names.find(text, span) or names.find(text.strip().removesuffix(".0"), span):
+        find = self.names.find
+        if name := find(text, place) or find(text.strip().removesuffix(".0"), place):
             return self[name]
         if folded(text) in _MISSING:
             return UNOBSERVED
-        return self.scope.state(self.node, syntax.Name(span, text.strip(), True))
+        return self.symbols.state(self.node, syntax.Name(place(), text.strip(), True))
 
 
-def _match_columns(
+def match_columns(
     header: Sequence[str], names: Sequence[str], place: Callable[[int], Span]
 ) -> dict[str, int]:
     """The position of each expected name that the header has."""
     known, found = Names(names), dict[str, int]()
     for at, cell in enumerate(header):
-        if (name := known.find(cell, place(at))) is not None and found.setdefault(name, at) != at:
+        if (name := known.find(cell, partial(place, at))) is not None and found.setdefault(
+            name, at
+        ) != at:
             related = [(place(found[name]), "the first")]
             raise Mistake(
                 "duplicate", f"`{spell(name)}` has two columns", place(at), "keep one", related
@@ -69,17 +69,21 @@ def _match_columns(
 
 
 def _others(
-    scope: Scope, header: Sequence[str], nodes: Mapping[str, int], place: Callable[[int], Span]
+    symbols: Symbols, header: Sequence[str], nodes: Mapping[str, int], place: Callable[[int], Span]
 ) -> dict[str, int]:
     """The columns that are not nodes, which are named once and carried along."""
-    taken, others = set(nodes.values()), dict[str, int]()
+    taken, others, last = set(nodes.values()), dict[str, int](), max(nodes.values())
     for at, cell in enumerate(header):
-        if at not in taken and (cell.strip() or at < max(taken)):
+        if at not in taken and (cell.strip() or at < last):
             name = cell.strip() or f"column {at + 1}"
             others[f"{name} (column {at + 1})" if name in others else name] = at
     if named := [name for name, at in others.items() if header[at].strip()]:
-        unused = [name for name in scope.nodes if name not in nodes]
-        near = [(name, meant) for name in named[:20] if (meant := closest(name, unused))]
+        unused = [name for name in symbols.nodes if name not in nodes]
+        near = [
+            (name, meant)
+            for name in named[:20]
+            if (meant := closest(re.split(r" [\[(]", name)[0], unused))
+        ]
         advice = (
             f"did you mean `{near[0][1]}` by `{near[0][0]}`?"
             if near
@@ -88,7 +92,7 @@ def _others(
         names = listing([f"`{name}`" for name in named])
         message = f"columns that name no node are not findings: {names}"
         span = place(others[near[0][0] if near else named[0]])
-        scope.reporter.add(
+        symbols.reporter.add(
             Diagnostic(
                 "extra-columns", message, span, advice, severity="warning" if near else "note"
             )
@@ -96,15 +100,15 @@ def _others(
     return others
 
 
-def read_cases(scope: Scope, path: Path, named_at: Span) -> Cases:
-    sheet = Sheet(path, named_at, scope.reporter, scope.nodes)
+def read_cases(symbols: Symbols, path: Path, named_at: Span) -> Cases:
+    sheet = Sheet(path, named_at, symbols.reporter, symbols.nodes)
 
     def head(at: int) -> Span:
         return sheet.place(sheet.header_line, at)
 
-    nodes = _match_columns(sheet.header, list(scope.nodes), head)
-    others = _others(scope, sheet.header, nodes, head)
-    codes = {name: _StateCodes(scope, name) for name in nodes if scope.nodes[name] is not None}
+    nodes = match_columns(sheet.header, list(symbols.nodes), head)
+    others = _others(symbols, sheet.header, nodes, head)
+    codes = {name: StateCodes(symbols, name) for name in nodes if symbols.nodes[name] is not None}
     states: dict[str, list[Ints]] = {name: [] for name in codes}
     readings: dict[str, list[Floats]] = {name: [] for name in nodes if name not in codes}
     carried: dict[str, list[str]] = {name: [] for name in others}
@@ -127,7 +131,7 @@ def read_cases(scope: Scope, path: Path, named_at: Span) -> Cases:
         for name, at in others.items():
             carried[name] += columns[at]
     if not size:
-        raise _no_rows(sheet)
+        raise no_rows(sheet)
     sheet.check_decimal_marks()
     return Cases(
         size,
@@ -145,38 +149,41 @@ def _cell(sheet: Sheet, lines: Sequence[int], column: int, row: int) -> Span:
     return sheet.place(lines[row], column)
 
 
-def _no_rows(sheet: Sheet) -> Mistake:
+def no_rows(sheet: Sheet) -> Mistake:
     span = sheet.source.line(sheet.header_line)
     return Mistake(
         "no-rows", "there are no rows under this header", span, "add a row for each case"
     )
 
 
-def cases_from_columns(scope: Scope, table: Any) -> Cases:
+def cases_from_columns(symbols: Symbols, table: Any) -> Cases:
     """From a mapping of names to columns, or a DataFrame."""
+    if not hasattr(table, "keys"):
+        message, span = f"cases cannot be a {type(table).__name__}", whole_file("<columns>")
+        raise Mistake("unexpected", message, span, 'pass a DataFrame, or `{"X": [1.0, 2.0]}`')
     keys = list(table.keys())
     header = [str(key) for key in keys]
 
     def place(at: int, row: int | None = None) -> Span:
-        text = f"column {header[at]!r}" + (f", row {row}" if row is not None else "")
-        return Span(Source("<columns>", text), 0, len(text))
+        return whole_file(f"<column {header[at]!r}{'' if row is None else f', row {row}'}>")
 
-    nodes = _match_columns(header, list(scope.nodes), place)
+    nodes = match_columns(header, list(symbols.nodes), place)
     if not nodes:
         if header:
-            scope.node(syntax.Name(place(0), header[0], True))
+            symbols.node(syntax.Name(place(0), header[0], True))
         raise Mistake(
             "no-header",
             "there are no columns",
             whole_file("<columns>"),
             "give one for each node observed",
         )
-    _others(scope, header, nodes, place)
+    _others(symbols, header, nodes, place)
     states, readings, size = {}, {}, None
     for name, at in nodes.items():
         column = table[keys[at]]
+        column = list(column.values()) if isinstance(column, Mapping) else column
         if (
-            isinstance(column, str)
+            isinstance(column, str | set | frozenset)
             or not hasattr(column, "__len__")
             or size not in (None, len(column))
         ):
@@ -189,8 +196,8 @@ def cases_from_columns(scope: Scope, table: Any) -> Cases:
             )
         size = len(column)
         cells = column.tolist() if hasattr(column, "tolist") else column
-        if scope.nodes[name] is not None:
-            states[name] = _StateCodes(scope, name).of(cells, partial(place, at))
+        if symbols.nodes[name] is not None:
+            states[name] = StateCodes(symbols, name).of(cells, partial(place, at))
         else:
             readings[name] = _floats(cells, partial(place, at))
     return Cases(size or 0, states, readings, {})
@@ -203,50 +210,10 @@ def _floats(cells: Sequence[Any], place: Callable[[int], Span]) -> Floats:
             values[row] = cell
         except (TypeError, ValueError, OverflowError):
             values[row] = math.nan if folded(str(cell)) in _MISSING else math.inf
-    for row in np.flatnonzero(np.isinf(values))[:1].tolist():
+    if np.isinf(values).any():
+        row = int(np.isinf(values).argmax())
         message = f"`{cells[row]}` is not a number"
         raise Mistake(
             "not-a-number", message, place(row), "give a finite number, or None if unobserved"
         )
     return values
-
-
-def read_judgements(
-    scope: Scope, node: DiscreteNode, path: Path, named_at: Span
-) -> list[tuple[tuple[int, ...], tuple[float, ...]]]:
-    """A column per parent, then one per state; or one of likeliest states, named as the node."""
-    names = [*node.parents, *node.states.names, node.name]
-    sheet = Sheet(path, named_at, scope.reporter, names)
-    found = _match_columns(sheet.header, names, partial(sheet.place, sheet.header_line))
-    by_state = node.name not in found or found.keys() >= set(node.states.names)
-    wanted = [*node.parents, *(node.states.names if by_state else [])]
-    if missing := [f"`{spell(name)}`" for name in wanted if name not in found]:
-        raise Mistake(
-            "missing-column",
-            f"this table has no column for {listing(missing)}",
-            sheet.source.line(sheet.header_line),
-            f"the header needs {', '.join(wanted)}",
-        )
-    codes = {name: _StateCodes(scope, name) for name in (*node.parents, node.name)}
-
-    def state(name: str, line: int, cells: Sequence[str]) -> int:
-        span = sheet.place(line, found[name])
-        (index,) = codes[name].of([cells[found[name]]], lambda _: span).tolist()
-        if index == UNOBSERVED:
-            message = f"this judgement names no state of `{spell(name)}`"
-            raise Mistake("unknown-state", message, span, "fill it in, or remove the row")
-        return int(index)
-
-    def judgement(line: int, cells: Sequence[str]) -> tuple[tuple[int, ...], tuple[float, ...]]:
-        if by_state:
-            columns = [found[name] for name in node.states.names]
-            asked = np.array([sheet.number(cells[at].strip() or "0", line, at) for at in columns])
-            asked = normalised(asked, scope.reporter, lambda _: sheet.source.line(line))
-        else:
-            asked = np.eye(len(node.states))[state(node.name, line, cells)]
-        return tuple(state(parent, line, cells) for parent in node.parents), tuple(asked.tolist())
-
-    if not (rows := [judgement(*row) for row in sheet.rows()]):
-        raise _no_rows(sheet)
-    sheet.check_decimal_marks()
-    return rows

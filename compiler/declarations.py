@@ -1,6 +1,7 @@
 """Declarations to a model. They may come in any order, so names are settled before their uses."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -11,7 +12,7 @@ from gbnc.compiler.findings import findings
 from gbnc.compiler.includes import Gathered
 from gbnc.compiler.nodes import METHOD_ATTRIBUTES, NodeLowering, method_of
 from gbnc.compiler.reporter import Reporter, declared_twice
-from gbnc.compiler.scope import Scope
+from gbnc.compiler.symbols import Symbols
 from gbnc.grammar import syntax
 from gbnc.grammar.diagnostics import Mistake
 from gbnc.grammar.roles import Place, Role, uses
@@ -26,9 +27,12 @@ Named = TypeVar("Named", syntax.Let, syntax.StatesStatement, syntax.NodeStatemen
 
 class Declared(NamedTuple):
     model: Model
-    scope: Scope
+    symbols: Symbols
     places: Mapping[str, Span]  # of the nodes
     default: Method
+
+    def reporting_to(self, reporter: Reporter) -> "Declared":
+        return self._replace(symbols=replace(self.symbols, reporter=reporter))
 
 
 def declare(gathered: Gathered, reporter: Reporter, directives: Iterable[str]) -> Declared:
@@ -40,14 +44,19 @@ class _Declarations:
     def __init__(self, gathered: Gathered, reporter: Reporter, directives: frozenset[str]) -> None:
         self.gathered, self.statements, self.reporter = gathered, gathered.statements, reporter
         self.draft = Draft(reporter)
-        self.scope = Scope(reporter, scenarios=self.draft.scenarios, whole=gathered.whole)
+        self.symbols = Symbols(
+            reporter,
+            scenarios=self.draft.scenarios,
+            whole=gathered.whole,
+            declared=self.draft.nodes,
+        )
         for statement in self.statements:
             if isinstance(statement, syntax.Broken) and statement.name:
-                self.scope.doubtful.add(statement.name.text)
+                self.symbols.doubtful.add(statement.name.text)
             elif (
                 isinstance(statement, syntax.Directive) and statement.name.keyword not in directives
             ):
-                self.scope.doubtful.update(n.text for n in syntax.names_in(statement.phrases[:1]))
+                self.symbols.doubtful.update(n.text for n in syntax.names_in(statement.phrases[:1]))
 
     def lower(self) -> Declared:
         nodes = self._named(syntax.NodeStatement, "node")
@@ -55,20 +64,20 @@ class _Declarations:
         for name, node in nodes.items():
             self.draft.declare(name, node.name.span)
             with self.reporter:
-                self.scope.nodes[name] = self._states_of(node, scales)
-        self.scope.doubtful |= nodes.keys() - self.scope.nodes.keys()
+                self.symbols.nodes[name] = self._states_of(node, scales)
+        self.symbols.doubtful |= nodes.keys() - self.symbols.nodes.keys()
         self._constants()
         methods = self._methods()
         default = methods.get(self.gathered.files[0].source, Method())
 
-        lowering = NodeLowering(self.scope, self.draft)
+        lowering = NodeLowering(self.symbols, self.draft)
         for statement in self.statements:
             with self.reporter:
                 if isinstance(statement, syntax.ArcStatement):
                     lowering.arc(statement)
                 elif isinstance(statement, syntax.NodeStatement):
                     name = statement.name.text
-                    if nodes[name] is not statement or name not in self.scope.nodes:
+                    if nodes[name] is not statement or name not in self.symbols.nodes:
                         continue
                     if statement.states is None:
                         lowering.gaussian(statement)
@@ -76,7 +85,7 @@ class _Declarations:
                         lowering.discrete(statement, methods.get(statement.span.source, default))
         lowering.finish()
         self._scenarios()
-        return Declared(self.draft.finish(), self.scope, self.draft.places, default)
+        return Declared(self.draft.finish(), self.symbols, self.draft.places, default)
 
     def _named(self, kind: type[Named], what: str) -> dict[str, Named]:
         found: dict[str, Named] = {}
@@ -99,7 +108,7 @@ class _Declarations:
         order, cycles = ancestry(
             declared, lambda n: [u for u in used(declared[n]) if u in declared]
         )
-        self.scope.doubtful.update(declared)
+        self.symbols.doubtful.update(declared)
         for cycle in cycles:
             path = f": {' -> '.join(map(spell, reversed(cycle)))}" * (len(cycle) > 2)
             mistake = Mistake(
@@ -113,21 +122,21 @@ class _Declarations:
 
     def _constants(self) -> None:
         lets = self._named(syntax.Let, "constant")
-        doubtful = set(self.scope.doubtful)
+        doubtful = set(self.symbols.doubtful)
         for let in self._in_order_of_use(lets, partial(_named_as, "constant"), "the constant"):
             with self.reporter:
-                self.scope.constants[let.name.text] = number(self.scope, let.value)
-        self.scope.doubtful = doubtful | (lets.keys() - self.scope.constants.keys())
+                self.symbols.constants[let.name.text] = number(self.symbols, let.value)
+        self.symbols.doubtful = doubtful | (lets.keys() - self.symbols.constants.keys())
 
     def _scenarios(self) -> None:
         scenarios, lowered = self._named(syntax.Scenario, "scenario"), self.draft.scenarios
-        doubtful = set(self.scope.doubtful)
+        doubtful = set(self.symbols.doubtful)
         for scenario in self._in_order_of_use(
             scenarios, partial(_named_as, "finding"), "the scenario"
         ):
             with self.reporter:
-                lowered[scenario.name.text] = findings(self.scope, scenario.findings)
-        self.scope.doubtful = doubtful | (scenarios.keys() - lowered.keys())
+                lowered[scenario.name.text] = findings(self.symbols, scenario.findings)
+        self.symbols.doubtful = doubtful | (scenarios.keys() - lowered.keys())
 
     def _scales(self) -> dict[str, States]:
         scales = {}
@@ -135,7 +144,7 @@ class _Declarations:
             with self.reporter:
                 scales[name] = _states(statement.states, statement.ordered, name)
             if name not in scales:
-                self.scope.doubtful.add(name)
+                self.symbols.doubtful.add(name)
         return scales
 
     def _states_of(self, node: syntax.NodeStatement, scales: Mapping[str, States]) -> States | None:
@@ -146,7 +155,7 @@ class _Declarations:
             advice = f"declare it with `scale {spell(states.text)} = Low < Medium < High`"
             if states.keyword in ("bool", "boolean", "binary"):
                 advice = "write the states in its place: `(no < yes)`"
-            raise self.scope.missing("scale", states, scales, advice)
+            raise self.symbols.missing("scale", states, scales, advice)
         return None if states is None else scales[states.text]
 
     def _methods(self) -> dict[Source, Method]:
@@ -166,7 +175,7 @@ class _Declarations:
                     attributes = Attributes(
                         statement.attributes, METHOD_ATTRIBUTES, "`model`", self.reporter
                     )
-                    methods[source] = method_of(self.scope, attributes, Method())
+                    methods[source] = method_of(self.symbols, attributes, Method())
         return methods
 
 

@@ -9,7 +9,7 @@ from gbnc.compiler.arithmetic import Arithmetic, bounded, number, variance, wron
 from gbnc.compiler.assemble import gaussian_parent, normalised
 from gbnc.compiler.attributes import Attributes, split_attributes
 from gbnc.compiler.reporter import AlreadyReported
-from gbnc.compiler.scope import Scope, expected, is_pair
+from gbnc.compiler.symbols import Symbols, expected, is_pair
 from gbnc.compiler.tables import lower_table, table_parents
 from gbnc.grammar import syntax
 from gbnc.grammar.diagnostics import Mistake, unknown
@@ -39,21 +39,21 @@ _OTHER_TOOLS = {
 
 
 class DistributionLowering(Arithmetic):
-    def __init__(self, scope: Scope, node: str) -> None:
-        super().__init__(scope)
-        states = scope.nodes[node]
+    def __init__(self, symbols: Symbols, node: str) -> None:
+        super().__init__(symbols)
+        states = symbols.nodes[node]
         assert states is not None
-        self.node, self.states, self.reporter = node, states, scope.reporter
+        self.node, self.states, self.reporter = node, states, symbols.reporter
         self.mentioned: dict[str, Span] = {}  # where each parent is first named
 
     def distribution(self, expression: syntax.Expression, depth: int = 0) -> Distribution:
         self.reporter.require("nesting", depth, "this table", expression.span)
         if isinstance(expression, syntax.Table):
-            parents = table_parents(self.scope, expression)
+            parents = table_parents(self.symbols, expression)
             for parent, place in parents.items():
                 self.mentioned.setdefault(parent, place.span)
             return lower_table(
-                self.scope,
+                self.symbols,
                 self.node,
                 expression,
                 tuple(parents),
@@ -80,24 +80,22 @@ class DistributionLowering(Arithmetic):
 
     def probabilities(self, expression: syntax.Expression) -> Floats:
         """From a list, UNIFORM or a state."""
-        size, names = len(self.states), self.states.names
+        size, names = len(self.states), self.states.positions
         if isinstance(expression, syntax.Vector):
             return self._listed(expression)
         is_name = isinstance(expression, syntax.Name)
         if isinstance(expression, syntax.Name) and expression.text not in names:
             if expression.keyword == "uniform":
                 return np.full(size, 1 / size)
-            if expression.text in self.scope.nodes:
+            if expression.text in self.symbols.nodes:
                 advice = f"to follow a parent, write `WMEAN({expression.span.text}, var=0.01)`"
                 raise expected("a distribution", expression, advice)
         if not is_name and expression.span.text not in names:
             advice = _CHOICES
-            if any(name.text in self.scope.nodes for name in syntax.names_in(expression)):
+            if any(name.text in self.symbols.nodes for name in syntax.names_in(expression)):
                 advice = f"write `TNORMAL({expression.span.text}, var=0.01)`"
             raise expected("a distribution", expression, advice)
-        certain = np.zeros(size)
-        certain[self.scope.state(self.node, expression)] = 1.0
-        return certain
+        return self.states.certainly(self.symbols.state(self.node, expression))
 
     def _listed(self, vector: syntax.Vector) -> Floats:
         if isinstance(vector.items[0], syntax.Vector):
@@ -113,12 +111,12 @@ class DistributionLowering(Arithmetic):
                 vector.span,
                 f"give one for each of {listing([spell_state(s) for s in self.states.names])}",
             )
-        values = np.array([bounded(self.scope, item, "a probability") for item in vector.items])
+        values = np.array([bounded(self.symbols, item, "a probability") for item in vector.items])
         return normalised(values, self.reporter, lambda _: vector.span)
 
     def _normal(self, call: syntax.Call) -> TNormal:
         function = call.function.keyword.upper()
-        self.scope.require_order(self.node, call.function.span, function, "give it a `by` table")
+        self.symbols.require_order(self.node, call.function.span, function, "give it a `by` table")
         arguments, attributes = self._parts(call, _SPREAD)
         mean: Formula | None = None
         var = None
@@ -133,7 +131,7 @@ class DistributionLowering(Arithmetic):
         if mean is not None or attributes.found:
             advice = "add it as the last argument, such as `var=0.01`"
             name, spread = attributes.one_of(_SPREAD, call.span, advice)
-            var = variance(self.scope, name, spread, above_zero=True)
+            var = variance(self.symbols, name, spread, above_zero=True)
             if var >= _WASHED_OUT_VARIANCE and mean is not None and any(mentions(mean)):
                 self.reporter.warn(
                     "large-variance",
@@ -156,25 +154,25 @@ class DistributionLowering(Arithmetic):
         arguments, named = split_attributes(call.arguments)
         misplaced = dict.fromkeys(_SPREAD, "only the outermost function of a ranked node takes it")
         misplaced["mean"] = "give the mean first, with no name: `TNORMAL(0.6, var=0.05)`"
-        for name in (a.name.text for a in named if a.name.text in self.scope.nodes):
+        for name in (a.name.text for a in named if a.name.text in self.symbols.nodes):
             misplaced[name] = f"write a weight after a colon, as `{spell(name)}: 2`"
         extra = ("min", "max") if function == "MIXMINMAX" else ()
         return arguments, Attributes(named, (*extra, *allowed), function, self.reporter, misplaced)
 
     def name(self, name: syntax.Name) -> Formula:
-        scope, text = self.scope, name.text
-        if text in scope.constants and text in scope.nodes:
+        symbols, text = self.symbols, name.text
+        if text in symbols.constants and text in symbols.nodes:
             message = f"`{spell(text)}` is both a node and a constant"
             raise Mistake("duplicate", message, name.span, "rename the constant")
-        if text in scope.constants:
+        if text in symbols.constants:
             return super().name(name)
         return self._parent(name, "a ranked node's formula")
 
     def _parent(self, expression: syntax.Expression, needs: str) -> str:
-        parent = self.scope.node(expression)
-        if self.scope.nodes[parent] is None:
+        parent = self.symbols.node(expression)
+        if self.symbols.nodes[parent] is None:
             raise gaussian_parent(parent, self.node, expression.span)
-        self.scope.require_order(
+        self.symbols.require_order(
             parent, expression.span, needs, f"use `by({spell(parent)}) {{ … }}`"
         )
         self.mentioned.setdefault(parent, expression.span)
@@ -212,7 +210,7 @@ class DistributionLowering(Arithmetic):
         if mixed:
             advice = "weigh the lowest and the highest argument, such as `min=2, max=1`"
             ends = [attributes.one_of((end,), call.span, advice)[1] for end in ("min", "max")]
-            weights = [bounded(self.scope, end, "a weight", 0.0, LARGEST_WEIGHT) for end in ends]
+            weights = [bounded(self.symbols, end, "a weight", 0.0, LARGEST_WEIGHT) for end in ends]
         if not any(weights):
             raise Mistake("out-of-range", "all these weights are 0", call.span, "make one positive")
         if function in ("WMIN", "WMAX") and len(weights) > 1 and math.isclose(sum(weights), 1):
@@ -226,11 +224,11 @@ class DistributionLowering(Arithmetic):
         return Weighted(function, tuple(operands), tuple(weights))
 
     def _weight(self, weight: syntax.Expression, may_be_zero: bool) -> float:
-        if may_be_zero and number(self.scope, weight) == 0:
+        if may_be_zero and number(self.symbols, weight) == 0:
             message = "with a weight of 0 this argument has no effect"
             self.reporter.warn("zero-weight", message, weight.span, "remove the argument")
             return 0.0
-        return bounded(self.scope, weight, "a weight", 0.0, LARGEST_WEIGHT, above=True)
+        return bounded(self.symbols, weight, "a weight", 0.0, LARGEST_WEIGHT, above=True)
 
     def _noisy_or(self, call: syntax.Call) -> NoisyOr:
         arguments, attributes = self._parts(call, ("leak",))
@@ -248,24 +246,24 @@ class DistributionLowering(Arithmetic):
                 if parent in causes:
                     message = f"`{spell(parent)}` is named twice in this NOISYOR"
                     raise Mistake("duplicate", message, operand.span, "name each cause once")
-                causes[parent] = bounded(self.scope, strength, "a strength", 0.0, 1.0)
+                causes[parent] = bounded(self.symbols, strength, "a strength", 0.0, 1.0)
         leak = attributes.get("leak")
-        leaked = bounded(self.scope, leak, "the leak", 0.0, 1.0) if leak else 0.0
+        leaked = bounded(self.symbols, leak, "the leak", 0.0, 1.0) if leak else 0.0
         if len(causes) < len(arguments):
             raise AlreadyReported
         return NoisyOr(tuple(causes), tuple(causes.values()), leaked)
 
     def _require_two_states(self, name: str, span: Span) -> None:
-        if (size := len(self.scope.nodes[name] or ())) != 2:
+        if (size := len(self.symbols.nodes[name] or ())) != 2:
             message = f"NOISYOR needs nodes with two states, and `{spell(name)}` has {size}"
             raise Mistake("needs-two-states", message, span, "use `(no < yes)`, or a `by` table")
-        self.scope.require_order(name, span, "NOISYOR")
+        self.symbols.require_order(name, span, "NOISYOR")
 
 
 def _split_weight(
     argument: syntax.Expression,
 ) -> tuple[syntax.Expression, syntax.Expression | None]:
-    if isinstance(argument, syntax.Pair) and is_pair(argument, ":"):
+    if is_pair(argument, ":"):
         return argument.left, argument.right
     return argument, None
 

@@ -1,25 +1,18 @@
-"""Reading and writing whole files."""
+"""Reading whole files."""
 
 import gzip
-import os
 import sys
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import IO, TextIO
+from typing import IO
 
 from gbnc.compiler.reporter import Reporter
 from gbnc.grammar.diagnostics import Mistake
-from gbnc.grammar.source import Source, Span
+from gbnc.grammar.source import Source, Span, whole_file
 from gbnc.runtime.spelling import listing
 
 STANDARD_INPUT = "-"
-
-
-def whole_file(name: str) -> Span:
-    """The place of a mistake that concerns a file, not a line of it."""
-    return Span(Source(name, ""), 0, 0)
 
 
 def read_bytes(path: Path, reporter: Reporter, named_at: Span | None = None) -> bytes:
@@ -41,11 +34,10 @@ def read_bytes(path: Path, reporter: Reporter, named_at: Span | None = None) -> 
 
 
 def read_stream(path: Path, stream: IO[bytes], reporter: Reporter, span: Span) -> bytes:
-    most = reporter.limits.file_size
     source = gzip.GzipFile(fileobj=stream) if path.suffix.lower() == ".gz" else stream
     data = bytearray()
     try:
-        while piece := source.read(min(most + 1, 1 << 16)):
+        while piece := source.read(1 << 16):
             data += piece
             reporter.require("file_size", len(data), f"the start of `{path}` alone", span)
     except (gzip.BadGzipFile, EOFError, zlib.error):
@@ -63,7 +55,7 @@ def require_suffix(path: Path, suffixes: Sequence[str], span: Span, advice: str)
     except (OSError, RuntimeError, ValueError):
         raise Mistake("unreadable-file", "this path leads nowhere", span, "check it") from None
     if not {path.suffix.lower(), target.suffix.lower()} <= set(suffixes):
-        message = f"`{path.name}` is not a {listing(suffixes, 'or')} file"
+        message = f"`{path.name or path}` is not a {listing(suffixes, 'or')} file"
         raise Mistake("file-kind", message, span, advice)
     return target
 
@@ -79,32 +71,3 @@ def decode(name: str, data: bytes) -> Source:
         return source
     message, span = "this file is not in the UTF-8 encoding", Span(source, wrong, wrong + 1)
     raise Mistake("encoding", message, span, 'save it as UTF-8 (in a spreadsheet, as "CSV UTF-8")')
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[TextIO]:
-    """A stream that becomes the file only if the block ends well."""
-    try:
-        if path.exists() and not path.is_file():  # a device or pipe cannot be swapped
-            with path.open("w", encoding="utf-8", newline="") as stream:
-                yield stream
-            return
-        target = path.resolve()
-        draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
-        try:
-            with draft.open("x", encoding="utf-8", newline="") as stream:
-                if target.exists():
-                    draft.chmod(target.stat().st_mode)
-                yield stream
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise Mistake(
-            "unwritable-file",
-            f"cannot write `{path}`: {error.strerror}",
-            whole_file(str(path)),
-            "check that the folder exists and that you may write to it",
-        ) from None

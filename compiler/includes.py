@@ -1,5 +1,6 @@
 """A spec and the files that it includes, as one list of statements."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,7 +28,7 @@ class Gathered:
 
 def gather(source: Source, path: Path, read: Reader, reporter: Reporter) -> Gathered:
     gathered = Gathered()
-    seen = {path.resolve()}
+    seen = {Path(os.path.realpath(path))}
 
     def visit(source: Source, trail: tuple[Path, ...]) -> syntax.File:
         file = parse(source)
@@ -49,7 +50,7 @@ def gather(source: Source, path: Path, read: Reader, reporter: Reporter) -> Gath
         was_whole, gathered.whole = gathered.whole, False
         advice = "convert another tool's file first, with `gbnc convert`"
         resolved = require_suffix(target, (".gbn",), span, advice)
-        above = [step.resolve() for step in trail]
+        above = [Path(os.path.realpath(step)) for step in trail]
         if resolved in seen:
             gathered.whole = was_whole
             if resolved in above:

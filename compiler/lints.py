@@ -23,7 +23,7 @@ def lint(declared: Declared, file: syntax.File, reporter: Reporter) -> None:
     for statement in file.statements:
         if isinstance(statement, syntax.Let | syntax.StatesStatement):
             is_constant, name = isinstance(statement, syntax.Let), statement.name.text
-            if name not in (declared.scope.used_constants if is_constant else scales):
+            if name not in (declared.symbols.used_constants if is_constant else scales):
                 code = "unused-constant" if is_constant else "unused-scale"
                 reporter.warn(
                     code,

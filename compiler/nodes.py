@@ -8,7 +8,7 @@ from gbnc.compiler.assemble import Draft, gaussian_parent, require_table
 from gbnc.compiler.attributes import Attributes
 from gbnc.compiler.distributions import DistributionLowering
 from gbnc.compiler.reporter import AlreadyReported, declared_twice
-from gbnc.compiler.scope import Scope, expected
+from gbnc.compiler.symbols import Symbols, expected
 from gbnc.compiler.tables import lower_table, table_parents
 from gbnc.grammar import syntax
 from gbnc.grammar.diagnostics import Mistake
@@ -31,7 +31,7 @@ _NOT_ON_DISCRETE = dict.fromkeys(
 )
 
 
-def method_of(scope: Scope, attributes: Attributes, default: Method) -> Method:
+def method_of(symbols: Symbols, attributes: Attributes, default: Method) -> Method:
     settings: dict[str, Any] = {"name": attributes.choice("method", METHODS) or default.name}
     for name, least, user in (
         ("points", 1, "agena"),
@@ -39,18 +39,18 @@ def method_of(scope: Scope, attributes: Attributes, default: Method) -> Method:
         ("seed", 0, "sample"),
     ):
         if (value := attributes.get(name)) is not None:
-            settings[name] = whole_number(scope, value, f"`{name}`", least)
+            settings[name] = whole_number(symbols, value, f"`{name}`", least)
             if settings["name"] != user and attributes.owner != "`model`":
                 message = f"`{name}=` has no effect with `method={settings['name']}`"
-                scope.reporter.warn("no-effect", message, value.span, f"add `method={user}`")
+                symbols.reporter.warn("no-effect", message, value.span, f"add `method={user}`")
     return replace(default, **settings)
 
 
 class NodeLowering:
     """Call it on statements in reading order, which is the order of the model's arcs."""
 
-    def __init__(self, scope: Scope, draft: Draft) -> None:
-        self.scope, self.draft, self.reporter = scope, draft, scope.reporter
+    def __init__(self, symbols: Symbols, draft: Draft) -> None:
+        self.symbols, self.draft, self.reporter = symbols, draft, symbols.reporter
         self._gaussian: dict[str, dict[str, Any]] = {}  # each node's fields, but for its arcs
         self._coefs: dict[str, dict[str, Setting]] = {}
         self._arcs: dict[tuple[str, str], syntax.ArcStatement] = {}
@@ -70,9 +70,9 @@ class NodeLowering:
             raise Mistake("missing-distribution", message, statement.span, advice)
         method, label, unit = default, None, None
         with self.reporter:
-            method = method_of(self.scope, attributes, default)
+            method = method_of(self.symbols, attributes, default)
             label, unit = attributes.text("label"), attributes.text("unit")
-        lowering = DistributionLowering(self.scope, name)
+        lowering = DistributionLowering(self.symbols, name)
         try:
             distribution = lowering.distribution(statement.distribution)
         except Mistake as mistake:
@@ -122,22 +122,22 @@ class NodeLowering:
             self._gaussian[name] = dict(fields, var=var, as_sd=kind == "sd", label=label, unit=unit)
 
     def arc(self, statement: syntax.ArcStatement) -> None:
-        scope, parent = self.scope, None
+        symbols, parent = self.symbols, None
         with self.reporter:
-            parent = scope.node(statement.parent)
-        child = scope.node(statement.child)
+            parent = symbols.node(statement.parent)
+        child = symbols.node(statement.child)
         if parent is None:
             raise AlreadyReported
         arc, span = (parent, child), statement.parent.span.to(statement.child.span)
-        if scope.nodes[child] is not None:
+        if symbols.nodes[child] is not None:
             raise self._into_discrete(statement)
         if (first := self._arcs.setdefault(arc, statement)) is not statement:
             raise declared_twice(
                 f"arc `{spell_arc(arc)}`", span, first.parent.span.to(first.child.span)
             )
-        if scope.nodes[parent] is not None:
+        if symbols.nodes[parent] is not None:
             advice = f"give `{spell(child)}` a table: `intercept=by({spell(parent)}) {{ … }}`"
-            scope.require_order(
+            symbols.require_order(
                 parent, statement.parent.span, "an `arc` from a discrete node", advice
             )
         self.draft.arc_places.setdefault(arc, span)
@@ -149,7 +149,7 @@ class NodeLowering:
     def _into_discrete(self, statement: syntax.ArcStatement) -> Mistake:
         parent, child = statement.parent.text, statement.child.text
         span = statement.parent.span.to(statement.child.span)
-        source, states = self.scope.nodes[parent], self.scope.nodes[child]
+        source, states = self.symbols.nodes[parent], self.symbols.nodes[child]
         if source is None or states is None:
             return gaussian_parent(parent, child, span)
         scale = spell(states.title) if states.title else "(…)"
@@ -167,15 +167,15 @@ class NodeLowering:
     def _setting(self, node: str, kind: str, expression: syntax.Expression) -> Setting:
         def value(expression: syntax.Expression) -> float:
             if kind in ("var", "sd"):
-                return variance(self.scope, kind, expression)
-            return number(self.scope, expression)
+                return variance(self.symbols, kind, expression)
+            return number(self.symbols, expression)
 
         if not isinstance(expression, syntax.Table):
             return value(expression)
-        parents = table_parents(self.scope, expression)
+        parents = table_parents(self.symbols, expression)
         for parent, place in parents.items():
             self.draft.arc_places.setdefault((parent, node), place.span)
-        return lower_table(self.scope, node, expression, tuple(parents), value)
+        return lower_table(self.symbols, node, expression, tuple(parents), value)
 
     def finish(self) -> None:
         for name, fields in self._gaussian.items():
@@ -187,7 +187,7 @@ class NodeLowering:
 
     def _check_tables(self, node: GaussianNode) -> None:
         place = self.draft.places[node.name]
-        sizes = [len(self.scope.nodes[switch] or ()) for switch in node.switches]
+        sizes = [len(self.symbols.nodes[switch] or ()) for switch in node.switches]
         require_table(self.reporter, node.name, [*sizes, len(node.coefs)], place)
         tabled = [parent for parent, coef in node.coefs.items() if isinstance(coef, By)]
         if tabled and node.mean is not None:

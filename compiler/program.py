@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,15 +10,15 @@ from gbnc.compiler.declarations import Declared, declare
 from gbnc.compiler.directives.parts import Context
 from gbnc.compiler.directives.signatures import SIGNATURES
 from gbnc.compiler.directives.steps import Step, lower_directives
-from gbnc.compiler.files import STANDARD_INPUT, decode, read_bytes, whole_file
+from gbnc.compiler.files import STANDARD_INPUT, decode, read_bytes
 from gbnc.compiler.includes import Gathered, Reader, gather
 from gbnc.compiler.lints import lint
 from gbnc.compiler.reporter import Reporter, placed
-from gbnc.compiler.scope import Scope
+from gbnc.compiler.symbols import Symbols
 from gbnc.grammar import syntax
 from gbnc.grammar.diagnostics import Mistake
-from gbnc.grammar.parser import parse
-from gbnc.grammar.source import Source, Span
+from gbnc.grammar.parser import parse, without_collecting
+from gbnc.grammar.source import Source, Span, whole_file
 from gbnc.runtime.distributions import By, Distribution, Method, TNormal
 from gbnc.runtime.errors import RunError
 from gbnc.runtime.formulas import Formula, Operation, Weighted
@@ -50,7 +47,7 @@ def compile_source(
     read: Reader = read_bytes,
     directives: bool = True,
 ) -> Program:
-    with _building():
+    with without_collecting():
         gathered = gather(source, path, read, reporter)
         declared = declare(gathered, reporter, SIGNATURES)
         program = Program(path, declared, gathered, Network(declared.model, reporter.limits))
@@ -83,10 +80,10 @@ def compile_file(
 
     from gbnc.compiler.formats import read_model
 
-    with _building():
+    with without_collecting():
         model = read_model(name, data, reporter, network)
     places = dict.fromkeys(model.nodes, whole_file(name))
-    declared = Declared(model, Scope.of(model, reporter), places, Method())
+    declared = Declared(model, Symbols.of(model, reporter), places, Method())
     return Program(path, declared, None, Network(model, reporter.limits))
 
 
@@ -99,7 +96,7 @@ def compile_directives(program: Program, source: Source, reporter: Reporter) -> 
         if not isinstance(statement, syntax.Directive | syntax.Broken):
             message, advice = "only directives can be given here", "put declarations in the spec"
             reporter.add(Mistake("unexpected", message, statement.span, advice).diagnostic)
-    declared = program.declared._replace(scope=replace(program.declared.scope, reporter=reporter))
+    declared = program.declared.reporting_to(reporter)
     context = Context(declared, program.gathered, [Path(), program.path.parent])
     return lower_directives(file.statements, context)
 
@@ -135,15 +132,3 @@ def _may_fail(part: Distribution | Formula) -> bool:
         case Operation() | Weighted():
             return any(map(_may_fail, part.operands))
     return False
-
-
-@contextmanager
-def _building() -> Iterator[None]:
-    """Many new objects and no garbage: the collector would only walk them over and over."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -1,6 +1,5 @@
 """A spec's text, edited to declare a simpler model. What need not change stays as it was typed."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
@@ -9,7 +8,7 @@ from gbnc.compiler.declarations import Declared
 from gbnc.compiler.formats.gbn import arc_statement, node_statement, write_gbn
 from gbnc.compiler.includes import Gathered
 from gbnc.grammar import syntax
-from gbnc.grammar.source import Span
+from gbnc.grammar.source import LINE_END, Span
 from gbnc.runtime.distributions import TNormal
 from gbnc.runtime.model import DiscreteNode, GaussianNode, Model
 
@@ -132,4 +131,4 @@ def _comments_in(file: syntax.File, span: Span) -> Sequence[Span]:
 
 
 def _commented(span: Span) -> str:
-    return "\n".join(f"# {line}" for line in re.split(r"\r\n?|\n", span.text))
+    return "\n".join(f"# {line}" for line in LINE_END.split(span.text))

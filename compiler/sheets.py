@@ -4,7 +4,7 @@ import csv
 import math
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import islice, pairwise
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from gbnc.runtime.spelling import counted, listing, spell
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50  # rows
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+([.,])?[0-9]*|([.,])[0-9]+)(?:[eE][-+]?[0-9]+)?")
-_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
 def folded(text: str) -> str:
@@ -39,11 +39,11 @@ class Names:
         exact = [name for name in spellings if name in self._exact]
         return exact[:1] or self._loose.get(folded(cell), [])
 
-    def find(self, cell: str, span: Span) -> str | None:
+    def find(self, cell: str, place: Callable[[], Span]) -> str | None:
         fits = self.fitting(cell)
         if len(fits) > 1:
             message = f"`{cell}` could be {listing([f'`{spell(name)}`' for name in fits], 'or')}"
-            raise Mistake("ambiguous-name", message, span, "write it in the model's letter case")
+            raise Mistake("ambiguous-name", message, place(), "write it in the model's letter case")
         return fits[0] if fits else None
 
 
@@ -57,6 +57,7 @@ class Sheet:
             decode(str(path), read_bytes(path, reporter, named_at)),
             reporter,
         )
+        csv.field_size_limit(max(csv.field_size_limit(), len(self.source.text)))
         names, best = Names(expected), (0, 0)
         for delimiter in _DELIMITERS:
             for line, cells in islice(self._records(delimiter, strict=False), _HEADER_WITHIN):
@@ -80,8 +81,8 @@ class Sheet:
                 named_at,
                 f"start the table with a row of names such as {wanted}",
             )
-        # Only a semicolon says for sure that a comma is a decimal one.
-        self._comma_is_decimal = self.delimiter == ";"
+        # With semicolons between cells a comma is the decimal mark, and otherwise a point is.
+        self._usual_mark = "," if self.delimiter == ";" else "."
         if len(self.header) == 1:
             self.delimiter = ";"
         self._marks: dict[str, tuple[int, int]] = {}  # where each decimal mark first stands
@@ -101,8 +102,8 @@ class Sheet:
                 line = reader.line_num + 1
         except csv.Error:
             if strict:
-                message = "a quote in this row is not closed at the end of its cell"
-                advice = 'close it, and write a quote inside a cell as `""`'
+                message = "a quoted cell in this row does not end at its closing quote"
+                advice = 'put the separator right after the quote, and write a quote inside as `""`'
                 raise Mistake("unclosed-quote", message, self.source.line(line), advice) from None
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
@@ -135,12 +136,12 @@ class Sheet:
         digits = text.removesuffix("%").rstrip()
         match = _NUMBER.fullmatch(digits)
         if not match or not math.isfinite(value := float(digits.replace(",", "."))):
-            advice = "write a plain number, with no unit or thousands separator"
+            advice = "write a number with no unit or thousands separator, or `NA` if it is unknown"
             raise Mistake(
                 "not-a-number", f"`{text}` is not a number", self.place(line, column), advice
             )
         if mark := match[1] or match[2]:
-            if _MAYBE_THOUSANDS.fullmatch(digits) and not self._comma_is_decimal:
+            if _MAYBE_THOUSANDS.fullmatch(digits) and mark != self._usual_mark:
                 self._doubtful = self._doubtful or (line, column)
             else:
                 self._marks.setdefault(mark, (line, column))
@@ -153,9 +154,8 @@ class Sheet:
             first, second = (self.place(*at) for at in self._marks.values())
             message = "this file has both decimal points and decimal commas"
             raise Mistake("decimal-comma", message, second, advice, [(first, "the other kind")])
-        if self._doubtful and "," not in self._marks:
+        if self._doubtful and self._marks.keys() <= {self._usual_mark}:
             span = self.place(*self._doubtful)
-            message = f"the comma in `{span.text}` could mark decimals or thousands"
-            raise Mistake(
-                "decimal-comma", message, span, advice.replace("one decimal mark", "a point")
-            )
+            message = f"the mark in `{span.text}` could be for decimals or for thousands"
+            advice = f"write decimals with `{self._usual_mark}`, and thousands with no separator"
+            raise Mistake("decimal-comma", message, span, advice)

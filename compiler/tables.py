@@ -8,7 +8,7 @@ import numpy as np
 
 from gbnc.compiler.assemble import require_table
 from gbnc.compiler.reporter import AlreadyReported
-from gbnc.compiler.scope import Scope, expected
+from gbnc.compiler.symbols import Symbols, expected
 from gbnc.grammar import syntax
 from gbnc.grammar.diagnostics import Mistake
 from gbnc.runtime.distributions import By, Pattern
@@ -17,7 +17,7 @@ from gbnc.runtime.spelling import counted, listing, spell, spell_state
 T = TypeVar("T")
 
 
-def table_parents(scope: Scope, table: syntax.Table) -> dict[str, syntax.Expression]:
+def table_parents(symbols: Symbols, table: syntax.Table) -> dict[str, syntax.Expression]:
     head = table.head
     if head.function.keyword != "by" or head.conditions or not head.arguments:
         raise expected(
@@ -25,7 +25,9 @@ def table_parents(scope: Scope, table: syntax.Table) -> dict[str, syntax.Express
         )
     parents: dict[str, syntax.Expression] = {}
     for argument in head.arguments:
-        name, _ = scope.discrete(argument, "`by`", "a Gaussian parent enters by `arc` and `coef=`")
+        name, _ = symbols.discrete(
+            argument, "`by`", "a Gaussian parent enters by `arc` and `coef=`"
+        )
         if name in parents:
             message = f"`{spell(name)}` is named twice in this `by`"
             raise Mistake("duplicate", message, argument.span, "name each parent once")
@@ -33,7 +35,7 @@ def table_parents(scope: Scope, table: syntax.Table) -> dict[str, syntax.Express
     return parents
 
 
-def pattern_of(scope: Scope, parents: Sequence[str], row: syntax.Row) -> Pattern:
+def pattern_of(symbols: Symbols, parents: Sequence[str], row: syntax.Row) -> Pattern:
     if len(row.pattern) != len(parents):
         raise Mistake(
             "row-length",
@@ -43,26 +45,26 @@ def pattern_of(scope: Scope, parents: Sequence[str], row: syntax.Row) -> Pattern
             f"give a state or `*` for each of {listing([f'`{spell(p)}`' for p in parents])}",
         )
     return tuple(
-        None if isinstance(state, syntax.Wildcard) else scope.state(parent, state)
+        None if isinstance(state, syntax.Wildcard) else symbols.state(parent, state)
         for parent, state in zip(parents, row.pattern, strict=True)
     )
 
 
 def lower_table(
-    scope: Scope,
+    symbols: Symbols,
     node: str,
     table: syntax.Table,
     parents: tuple[str, ...],
     lower_value: Callable[[syntax.Expression], T],
 ) -> By[T]:
-    reporter = scope.reporter
-    names = [states.names for parent in parents if (states := scope.nodes[parent]) is not None]
+    reporter = symbols.reporter
+    names = [states.names for parent in parents if (states := symbols.nodes[parent]) is not None]
     sizes = [len(states) for states in names]
     require_table(reporter, node, sizes, table.head.span)
     patterns, values = [], []
     for row in table.rows:
         with reporter:
-            patterns.append(pattern_of(scope, parents, row))
+            patterns.append(pattern_of(symbols, parents, row))
         with reporter:
             values.append(lower_value(row.value))
     if len(patterns) < len(table.rows):

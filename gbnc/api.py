@@ -5,18 +5,19 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import replace
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gbnc.arguments import Findings, plain_question, query_text
 from gbnc.compiler.directives.steps import Step
-from gbnc.compiler.files import read_bytes, replacing, whole_file
+from gbnc.compiler.files import read_bytes
 from gbnc.compiler.program import Program, compile_directives, compile_file, compile_source
 from gbnc.compiler.reporter import Reporter, in_reading_order, placed
+from gbnc.compiler.saving import protect_handwork, replacing
 from gbnc.grammar.diagnostics import Diagnostic
-from gbnc.grammar.source import Source, Span
+from gbnc.grammar.source import Source, Span, whole_file
 from gbnc.render.report import report_on
 from gbnc.results import Result, Results, SpecError, execute
 from gbnc.runtime.analyses.query import Question
@@ -42,7 +43,7 @@ __all__ = [
 ]
 
 _DEFAULT_LIMITS = Limits()
-_QUERY = Span(Source("<query>", "query"), 0, len("query"))
+_QUERY = whole_file("<query>")
 
 
 def load(
@@ -64,10 +65,11 @@ def loads(text: str, *, limits: Limits = _DEFAULT_LIMITS) -> Spec:
     return Spec(program, reporter.diagnostics)
 
 
-def diff(old: Spec, new: Spec) -> Result:
+def diff(old: Spec | str | PathLike[str], new: Spec | str | PathLike[str]) -> Result:
     """What changed in meaning, with the keys of `gbnc diff --format json`."""
-    from gbnc.versions import compare
+    from gbnc.diffing import compare
 
+    old, new = (side if isinstance(side, Spec) else load(side) for side in (old, new))
     with _reporting(old._program.network.limits):
         answer = compare(old._program, new._program)
     return Result(old._program, "diff", Span(Source("<diff>", "diff"), 0, len("diff")), answer)
@@ -84,11 +86,12 @@ class Spec:
     def model(self) -> Model:
         return self._program.network.model
 
-    def run(self, *directives: str) -> Results:
+    def run(self, *directives: str | Iterable[str]) -> Results:
         """Run the file's directives, or only these."""
         if not directives:
             return self._execute(self._program.steps)
-        return self._execute(self._compile("\n".join(directives), "<directives>"))
+        lines = (each if isinstance(each, str) else "\n".join(each) for each in directives)
+        return self._execute(self._compile("\n".join(lines), "<directives>"))
 
     def query(
         self, nodes: Iterable[str] | str = (), given: Findings = None, do: Findings = None
@@ -115,7 +118,7 @@ class Spec:
         assert isinstance(question, Question)
         with self._reporting(warn=True) as reporter:
             checked = cases_from_columns(
-                replace(self._program.declared.scope, reporter=reporter), cases
+                self._program.declared.reporting_to(reporter).symbols, cases
             )
             return columns(self._program.network, question, checked)
 
@@ -125,8 +128,8 @@ class Spec:
 
         from gbnc.runtime.sampling import simulate
 
-        if n < 1 or seed < 0:
-            raise ValueError("n must be at least 1, and seed at least 0")
+        if not all(isinstance(each, Integral) for each in (n, seed)) or n < 1 or seed < 0:
+            raise ValueError("n must be a whole number from 1, and seed one from 0")
         network = self._program.network
         with self._reporting():
             network.limits.require("memory", 16 * n * len(self.model.nodes), "this sample")
@@ -142,18 +145,19 @@ class Spec:
         with self._reporting() as reporter:
             text = write_model(self._program.network, str(path), reporter)
             if not reporter.errors:
+                protect_handwork(Path(path), text, reporter)
                 with replacing(Path(path)) as stream:
                     stream.write(text)
         return reporter.diagnostics
 
     def _query(self, nodes: Iterable[str] | str, given: Findings, do: Findings) -> Step:
-        scope, names = (
-            self._program.declared.scope,
+        symbols, names = (
+            self._program.declared.symbols,
             [nodes] if isinstance(nodes, str) else [*map(str, nodes)],
         )
-        if (question := plain_question(scope, names, given, do)) is not None:
+        if (question := plain_question(symbols, names, given, do)) is not None:
             return Step("query", _QUERY, question)
-        return self._compile(query_text(scope, names, given, do), "<query>")[0]
+        return self._compile(query_text(symbols, names, given, do), "<query>")[0]
 
     def _compile(self, text: str, name: str) -> list[Step]:
         with self._reporting(warn=True) as reporter:

@@ -5,34 +5,36 @@ from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any
 
-from gbnc.compiler.scope import Scope
+from gbnc.compiler.sheets import Names
+from gbnc.compiler.symbols import Symbols
 from gbnc.grammar.tokens import CLAUSES
 from gbnc.runtime.analyses.query import Question
 from gbnc.runtime.findings import InState, Reading
+from gbnc.runtime.model import States
 from gbnc.runtime.spelling import quoted, spell, spell_number, spell_state
 
 Findings = Mapping[str, Any] | str | None
 
 
 def plain_question(
-    scope: Scope, nodes: Iterable[str], given: Findings, do: Findings
+    symbols: Symbols, nodes: Iterable[str], given: Findings, do: Findings
 ) -> Question | None:
     """The question, if it has only known nodes, states and numbers. It then needs no parsing."""
     names = tuple(dict.fromkeys(nodes))
-    observed, set_to = _plain_findings(scope, given), _plain_findings(scope, do)
-    if observed is None or set_to is None or not all(name in scope.nodes for name in names):
+    observed, set_to = _plain_findings(symbols, given), _plain_findings(symbols, do)
+    if observed is None or set_to is None or not all(name in symbols.nodes for name in names):
         return None
     return Question(names, (), observed, set_to)
 
 
-def _plain_findings(scope: Scope, findings: Findings) -> list[InState | Reading] | None:
+def _plain_findings(symbols: Symbols, findings: Findings) -> list[InState | Reading] | None:
     if isinstance(findings, str):
         return None
     found: list[InState | Reading] = []
     for name, value in ({} if findings is None else findings).items():
-        if name not in scope.nodes:
+        if name not in symbols.nodes:
             return None
-        states = scope.nodes[name]
+        states = symbols.nodes[name]
         if states is not None and isinstance(value, str) and value in states.names:
             found.append(InState(name, states.names.index(value)))
         elif states is None and isinstance(value, float | int) and math.isfinite(value):
@@ -42,16 +44,15 @@ def _plain_findings(scope: Scope, findings: Findings) -> list[InState | Reading]
     return found
 
 
-def query_text(scope: Scope, nodes: Iterable[str], given: Findings, do: Findings) -> str:
+def query_text(symbols: Symbols, nodes: Iterable[str], given: Findings, do: Findings) -> str:
     """The `query` directive that these arguments stand for."""
     subject = ", ".join(
-        item if item not in scope.nodes and "(" in item else _name(item) for item in nodes
+        item if item not in symbols.nodes and "(" in item else _name(item) for item in nodes
     )
-    clauses = [
-        f"{keyword} {findings if isinstance(findings, str) else _findings_text(scope, findings)}"
-        for keyword, findings in (("given", given), ("do", do))
-        if findings is not None and len(findings)
-    ]
+    texts = (
+        each if isinstance(each, str) else _findings_text(symbols, each) for each in (given, do)
+    )
+    clauses = [f"{word} {text}" for word, text in zip(("given", "do"), texts, strict=True) if text]
     return " ".join(filter(None, ["query", subject, *clauses]))
 
 
@@ -59,20 +60,38 @@ def _name(name: object) -> str:
     return quoted(str(name)) if str(name).lower() in CLAUSES else spell(str(name))
 
 
-def _findings_text(scope: Scope, findings: Mapping[str, Any]) -> str:
-    def number(value: object) -> str:
-        return (
-            spell_number(float(value))
-            if isinstance(value, Real) and math.isfinite(value)
-            else quoted(str(value))
-        )
+def _findings_text(symbols: Symbols, findings: Mapping[str, Any] | None) -> str:
+    items = () if findings is None else findings.items()
+    return ", ".join(
+        f"{_name(name)}={_value_text(symbols.nodes.get(name), value)}"
+        for name, value in items
+        if name not in symbols.nodes or not _is_unobserved(value)
+    )
 
-    def value_text(name: str, value: Any) -> str:
-        several = isinstance(value, Iterable) and not isinstance(value, str)
-        if scope.nodes.get(name) is None:
-            return " +- ".join(map(number, value)) if several else number(value)
-        return (
-            f"LIKELIHOOD({', '.join(map(number, value))})" if several else spell_state(str(value))
-        )
 
-    return ", ".join(f"{_name(name)}={value_text(name, value)}" for name, value in findings.items())
+def _is_unobserved(value: object) -> bool:
+    return value is None or (isinstance(value, Real) and math.isnan(value))
+
+
+def _value_text(states: States | None, value: Any) -> str:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    several = isinstance(value, Iterable) and not isinstance(value, str)
+    if states is None:
+        return " +- ".join(map(_number, value)) if several else _number(value)
+    if isinstance(value, Mapping) and set(map(str, value)) <= set(states.names):
+        value = [{str(k): v for k, v in value.items()}.get(state, 0) for state in states.names]
+    if several and not isinstance(value, Mapping):
+        return f"LIKELIHOOD({', '.join(map(_number, value))})"
+    # True stands for a state such as `TRUE`, which is what pandas makes of it.
+    spellings = (
+        [] if isinstance(value, str) else Names(states.names).fitting(str(value).removesuffix(".0"))
+    )
+    return spell_state(spellings[0] if len(spellings) == 1 else str(value))
+
+
+def _number(value: object) -> str:
+    return (
+        spell_number(float(value))
+        if isinstance(value, Real) and math.isfinite(value)
+        else quoted(str(value))
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gbnc.compiler.directives.steps import Step
 from gbnc.compiler.program import Program
@@ -11,6 +11,7 @@ from gbnc.compiler.reporter import Reporter, in_reading_order
 from gbnc.grammar.diagnostics import Diagnostic
 from gbnc.grammar.source import Span
 from gbnc.render.report import Report, Section
+from gbnc.runtime.analyses.query import QueryAnswer
 from gbnc.runtime.answers import Answer, keys_of, plain
 from gbnc.runtime.errors import RunError
 from gbnc.runtime.expectations import Check, check
@@ -75,7 +76,10 @@ class Result:
 
     def section(self) -> Section:
         blocks = self._answer.view(self._program.network) if self._answer else ()
-        return Section(self._span.text, blocks, self._span, self.checks, self.error)
+        heading = self._span.text
+        if not heading and isinstance(self._answer, QueryAnswer):  # asked from Python, with no text
+            heading = self._answer.asked(self._program.network)
+        return Section(heading, blocks, self._span, self.checks, self.error)
 
     def __repr__(self) -> str:
         return repr(Results([self]))
@@ -85,6 +89,13 @@ class Result:
 
 
 class Results(list[Result]):
+    """One result for each directive."""
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            raise AttributeError(f"a list of results has no {name!r}; try `[0].{name}`")
+
     def _report(self) -> Report:
         return Report("", "", [result.section() for result in self])
 

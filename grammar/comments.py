@@ -1,12 +1,10 @@
 """Hands out a file's comments and blank lines, in order, to the places where lines can end."""
 
-import re
 from collections import deque
 
 from gbnc.grammar import syntax
 from gbnc.grammar.layout import Gap
-
-LINE_END = re.compile(r"\r\n?|\n")
+from gbnc.grammar.source import LINE_END
 
 _NOTHING = Gap()
 

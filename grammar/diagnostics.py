@@ -88,3 +88,9 @@ def unknown(
     if meant is None:
         return Mistake(code, message, span, otherwise)
     return Mistake(code, message, span, f"did you mean `{spell(meant)}`?", (), spell(meant))
+
+
+def excerpt(text: str) -> str:
+    """Enough of a file's text to recognise it by, in backticks."""
+    text = "".join(c if c.isprintable() else "?" for c in " ".join(text[:200].split()))
+    return f"`{text if len(text) <= 40 else text[:39] + '…'}`"

@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from gbnc.grammar import syntax
-from gbnc.grammar.comments import LINE_END, Comments
+from gbnc.grammar.comments import Comments
 from gbnc.grammar.keywords import keyword
 from gbnc.grammar.layout import Gap, Group, Parts, group, lay_out, with_comment
 from gbnc.grammar.outline import Outline
 from gbnc.grammar.roles import uses
-from gbnc.grammar.source import Span
-from gbnc.grammar.tokens import DECLARATIONS
+from gbnc.grammar.source import LINE_END, Span
+from gbnc.grammar.tokens import DECLARATIONS, PASTED_MINUS
 
 # Raises if an expression, at that depth, is nested too deeply.
 DepthCheck: TypeAlias = Callable[[int, Span], None]
 
-_PASTED_MINUS = re.compile("[−–‑]")
+_PASTED_MINUS = re.compile(f"[{PASTED_MINUS}]")
 
 
 class Rewrite(NamedTuple):

@@ -13,7 +13,7 @@ _WORDS: dict[Role, str] = {
     "tolerance calibrate",
     "clause": " ".join(CLAUSES),
     "function": "TNORMAL WMEAN WMIN WMAX MIXMINMAX NOISYOR LIKELIHOOD P by sqrt exp ln abs min max "
-    "mean intercept var sd mode coef weight kl",
+    "mean intercept var sd mode quantile coef weight kl",
     "attribute": "mean intercept var sd label unit method points samples seed coef min max leak "
     "cases keep weight steps arcs kl",
     "choice": "integrate sample agena means intercepts",

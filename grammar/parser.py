@@ -1,6 +1,9 @@
 """Text to syntax. A statement with a mistake becomes `Broken`, and the rest still parse."""
 
+import gc
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,7 +15,7 @@ from gbnc.grammar.builder import Builder, name_of
 from gbnc.grammar.diagnostics import Diagnostic, Mistake
 from gbnc.grammar.source import Source, Span
 from gbnc.grammar.syntax_errors import explain
-from gbnc.grammar.tokens import NAMES, Phrase, Token, scanner, statements, token_at
+from gbnc.grammar.tokens import NAMES, Sentence, Token, scanner, statements, token_at
 
 
 @cache
@@ -29,29 +32,41 @@ def parse(source: Source) -> syntax.File:
     comments: list[Span] = []
     parsed: list[syntax.Statement] = []
     diagnostics: list[Diagnostic] = []
-    for phrase in statements(source, scan, comments):
+    for sentence in statements(source, scan, comments):
         try:
-            parsed.append(_statement(state, phrase))
+            parsed.append(_statement(state, sentence))
         except Mistake as mistake:
             diagnostics.append(mistake.diagnostic)
-            parsed.append(_broken(phrase.tokens))
+            parsed.append(_broken(sentence.tokens))
     return syntax.File(source, tuple(parsed), tuple(comments), tuple(diagnostics))
 
 
-def _statement(state: Any, phrase: Phrase) -> syntax.Statement:
+def _statement(state: Any, sentence: Sentence) -> syntax.Statement:
     del state.state_stack[1:], state.value_stack[:]  # back to the start, sooner than a new one
     at = 0
     try:
-        for token in phrase.tokens:
+        for token in sentence.tokens:
             state.feed_token(token)
             at += 1
-        end = token_at(phrase.tokens[-1].span, "$END")
+        end = token_at(sentence.tokens[-1].span, "$END")
         statement: syntax.Statement = state.feed_token(end, is_end=True)
     except UnexpectedToken as error:
-        raise explain(phrase, at, error.expected) from None
+        raise explain(sentence, at, error.expected) from None
     return statement
 
 
 def _broken(tokens: list[Token]) -> syntax.Broken:
     name = name_of(tokens[1]) if len(tokens) > 1 and tokens[1].type in NAMES else None
     return syntax.Broken(tokens[0].span.to(tokens[-1].span), tokens[0].lower(), name)
+
+
+@contextmanager
+def without_collecting() -> Iterator[None]:
+    """Many new objects and no garbage: the collector would only walk them over and over."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -121,7 +121,9 @@ def _in_expression(expression: syntax.Expression, place: Place) -> Iterator[_Pla
             yield from _each(expression.items, _CONSTANT)
         case syntax.Call():
             yield expression.function, Place("function")
-            yield from _each(expression.arguments, _of_arguments(expression, place))
+            named = 1 if expression.function.keyword == "quantile" else len(expression.arguments)
+            yield from _each(expression.arguments[:named], _of_arguments(expression, place))
+            yield from _each(expression.arguments[named:], _CONSTANT)
             yield from _each(expression.conditions, _NODE)
         case syntax.Table(head=head):
             yield head, place

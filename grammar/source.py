@@ -5,6 +5,8 @@ from bisect import bisect_right
 from functools import cached_property
 from typing import NamedTuple
 
+LINE_END = re.compile(r"\r\n?|\n")
+
 
 class Source:
     def __init__(self, name: str, text: str) -> None:
@@ -13,7 +15,7 @@ class Source:
 
     @cached_property
     def line_starts(self) -> list[int]:
-        return [0, *(match.end() for match in re.finditer(r"\r\n?|\n", self.text))]
+        return [0, *(match.end() for match in LINE_END.finditer(self.text))]
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column, both counted from 1."""
@@ -44,3 +46,8 @@ class Span(NamedTuple):
 
     def to(self, last: "Span") -> "Span":
         return Span(self.source, self.start, last.end)
+
+
+def whole_file(name: str) -> Span:
+    """The place of a mistake that concerns a file, not a line of it."""
+    return Span(Source(name, ""), 0, 0)

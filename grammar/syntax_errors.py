@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from gbnc.grammar.diagnostics import Mistake, closest
 from gbnc.grammar.source import Span
-from gbnc.grammar.tokens import CLAUSES, CLOSERS, DECLARATIONS, NAMES, Phrase, Token
+from gbnc.grammar.tokens import CLAUSES, CLOSERS, DECLARATIONS, NAMES, Sentence, Token
 
 FORMS = {
     "model": 'model "Title"',
@@ -43,7 +43,15 @@ _HABITS = {
 _HABIT = re.compile("|".join(map(re.escape, _HABITS)))
 _DECIMAL_COMMA = re.compile(r"(?<![\w.])[0-9]+,[0-9]+(?![\w.])")
 _NAME_LIKE = re.compile(r"[^\s,:;=<>()\[\]{}#|]+")
+_CORRELATE = (
+    "to correlate B with A by r, write `arc A->B coef=r*uB/uA`, and give B `sd=uB*sqrt(1-r^2)`"
+)
+_NO_EQUATIONS = (
+    "write `node X mean=0 sd=1`, or `node X: Level = …` with states; "
+    "a sum is `node X intercept=0 sd=0` and an `arc` from each term"
+)
 _NOT_AFTER_CLAUSES = ("refit", "keep", "arcs", "steps", "kl", "cases", "coef", "weight")
+_QUOTES = ('"', "“", "”", "„")
 _BRACKETS = {"CLOSE": ")", "CLOSE_LIST": "]", "CLOSE_ROWS": "}"}
 
 
@@ -63,18 +71,28 @@ def decimal_comma(span: Span) -> Mistake | None:
     return None
 
 
-def explain(phrase: Phrase, at: int, expected: Collection[str]) -> Mistake:
+def explain(sentence: Sentence, at: int, expected: Collection[str]) -> Mistake:
     """The mistake at the token `at`, which may be one past the last."""
-    tokens = phrase.tokens
+    tokens = sentence.tokens
+    if (
+        at > 2
+        and set(expected) == {"_EQUALS"}
+        and tokens[at - 2].type == "NUMBER"
+        and (at == len(tokens) or tokens[at].type == "WORD")
+    ):
+        word = tokens[at - 1]
+        if word.lower() not in ("mean", "intercept", "var", "sd", "coef"):
+            advice = "leave out the `_`" if word[0] == "_" else f'a unit goes in `unit="{word}"`'
+            return Mistake("syntax", f"`{word}` cannot follow a number", word.span, advice)
     if at == len(tokens):
-        return _unfinished(phrase, expected)
+        return _unfinished(sentence, expected)
     found = tokens[at]
     if (
-        phrase.unclosed
+        sentence.unclosed
         and found.type == "WORD"
-        and phrase.unclosed[-1] is _innermost_bracket(tokens, at)
+        and sentence.unclosed[-1] is _innermost_bracket(tokens, at)
     ):
-        return _unfinished(phrase, expected)
+        return _unfinished(sentence, expected)
     return (
         _misspelt_keyword(tokens)
         or _habit(found.span)
@@ -86,18 +104,18 @@ def explain(phrase: Phrase, at: int, expected: Collection[str]) -> Mistake:
     )
 
 
-def _unfinished(phrase: Phrase, expected: Collection[str]) -> Mistake:
-    last = phrase.tokens[-1]
-    if phrase.unclosed:
-        opening = phrase.unclosed[-1]
+def _unfinished(sentence: Sentence, expected: Collection[str]) -> Mistake:
+    last = sentence.tokens[-1]
+    if sentence.unclosed:
+        opening = sentence.unclosed[-1]
         closing = _BRACKETS[CLOSERS[opening.type]]
         message = f"this `{opening}` is never closed"
         return Mistake("unclosed-bracket", message, opening.span, f"add the missing `{closing}`")
     message = f"expected {_wanted(expected) or 'more'} after `{last.span.text}`"
-    advice = _form(phrase.tokens[0])
+    advice = _form(sentence.tokens[0])
     if last.type == "_COMMA":
         advice = "remove the comma, or go on with the list"
-    return _misspelt_keyword(phrase.tokens) or Mistake("syntax", message, last.span, advice)
+    return _misspelt_keyword(sentence.tokens) or Mistake("syntax", message, last.span, advice)
 
 
 def _misspelt_keyword(tokens: list[Token]) -> Mistake | None:
@@ -126,7 +144,11 @@ def _unquoted_name(tokens: list[Token], at: int) -> Mistake | None:
     before, found = tokens[at - 1], tokens[at]
     span = found.span
     touching = before.span.end == span.start
-    if before.type == "WORD" and touching and (found.type == "STRAY" or found[0] in ".-/"):
+    if (
+        before.type == "WORD"
+        and touching
+        and (found.type == "STRAY" or found.startswith((".", "-", "/")))
+    ):
         start = before.span.start
     elif found.type == "NUMBER" and before.type in ("NODE", "ARC", "_ARROW"):
         start = span.start
@@ -137,7 +159,7 @@ def _unquoted_name(tokens: list[Token], at: int) -> Mistake | None:
     else:
         return None
     rest = _NAME_LIKE.match(span.source.text, span.start)
-    if found.type == "_ARROW" or found in '"“”„' or rest is None:
+    if found.type == "_ARROW" or found.startswith(_QUOTES) or rest is None:
         return None
     name = Span(span.source, start, rest.end() - span.source.text.startswith("->", rest.end() - 1))
     return Mistake(
@@ -159,9 +181,14 @@ def _among_states(tokens: list[Token], at: int) -> bool:
 def _stray(found: Token) -> Mistake | None:
     if found.type != "STRAY":
         return None
-    if found in '"“”„':
+    if found.startswith(_QUOTES):
         advice = 'close it with `"` on the same line'
-        return Mistake("unclosed-quote", "this quote is never closed", found.span, advice)
+        return Mistake(
+            "unclosed-quote",
+            "this quote is never closed",
+            found.span._replace(end=found.span.start + 1),
+            advice,
+        )
     name = unicodedata.name(found, f"U+{ord(found):04X}").lower()
     shown = f"`{found}` ({name})" if found.isprintable() else f"the character {name}"
     advice = 'remove it; a unit goes in `unit="…"`, and any other text in double quotes'
@@ -217,6 +244,10 @@ def _advice(tokens: list[Token], at: int) -> str:
     opening = _innermost_bracket(tokens, at)
     if opening is not None and opening.type == "_OPEN_ROWS":
         return "write each row as `state, state: value`, and end it with a new line or `;`"
+    if tokens[0].lower() in ("cor", "corr", "correlation", "cov"):
+        return _CORRELATE
+    if found.type == "_EQUALS" and tokens[0].type == "NODE" and at == 2:
+        return _NO_EQUATIONS
     if found.lower() == "and":
         return "separate them with a comma"
     if found.type == "PLUS_MINUS" and tokens[0].type == "NODE":
@@ -239,9 +270,7 @@ def _advice(tokens: list[Token], at: int) -> str:
         meant = closest(str(found), CLAUSES) if tokens[0].type == "WORD" else None
         if meant and opening is None:
             return f"did you mean `{meant}`?"
-        quotes = "; a name with spaces needs double quotes" * (
-            tokens[at - 1].type == found.type == "WORD"
-        )
+        quotes = "; a name with spaces needs double quotes" * (tokens[at - 1].type == "WORD")
         if opening is not None or any(token.type == "CLAUSE" for token in tokens[:at]):
             return "put a comma or an operator before it" + quotes
     return _form(tokens[0])

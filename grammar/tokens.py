@@ -17,8 +17,9 @@ _OPERAND_STARTS = frozenset({*NAMES, "NUMBER", "SIGN", "OPEN"})
 
 
 # What word processors put in place of plain characters. One for one, so that places stay true.
+PASTED_MINUS = "−–‑"
 _PASTED = str.maketrans(
-    dict.fromkeys("−–‑", "-")
+    dict.fromkeys(PASTED_MINUS, "-")
     | dict.fromkeys("\f\v\xa0\u2002\u2003\u2007\u2009\u200a\u200b\u202f\u3000\ufeff", " ")
 )
 
@@ -38,7 +39,7 @@ def token_at(span: Span, kind: str, text: str = "") -> Token:
 
 
 @dataclass(slots=True)
-class Phrase:
+class Sentence:
     """The tokens of one statement."""
 
     tokens: list[Token] = field(default_factory=list)
@@ -47,22 +48,27 @@ class Phrase:
 
 def scanner(terminals: Iterable[tuple[str, str]]) -> re.Pattern[str]:
     """One pattern for the grammar's terminals, by name, and for what lies between them."""
-    between = [("NEWLINE", r"[\r\n]+|\Z"), ("COMMENT", r"#[^\r\n]*"), ("STRAY", ".")]
+    # A quote that is not closed takes its line, or each later quote would scan that again.
+    between = [
+        ("NEWLINE", r"[\r\n]+|\Z"),
+        ("COMMENT", r"#[^\r\n]*"),
+        ("STRAY", r'["“”„][^\r\n]*|.'),
+    ]
     choices = "|".join(f"(?P<{name}>{pattern})" for name, pattern in (*terminals, *between))
     return re.compile(rf"[ \t]*+(?:{choices})")
 
 
-def statements(source: Source, scan: re.Pattern[str], comments: list[Span]) -> Iterator[Phrase]:
+def statements(source: Source, scan: re.Pattern[str], comments: list[Span]) -> Iterator[Sentence]:
     """The statements of a source. Its comments are set aside in `comments`."""
-    current = Phrase()
+    current = Sentence()
     for line in _lines(source, scan, comments):
         if current.tokens and _starts_a_statement(line, current):
             yield _mark_keywords(current)
-            current = Phrase()
+            current = Sentence()
         _continue(current, line)
         if not current.unclosed and line[-1].type != "_COMMA":
             yield _mark_keywords(current)
-            current = Phrase()
+            current = Sentence()
     if current.tokens:
         yield _mark_keywords(current)
 
@@ -81,7 +87,7 @@ def _lines(source: Source, scan: re.Pattern[str], comments: list[Span]) -> Itera
             line.append(token_at(Span(source, *match.span(kind)), kind, match[kind]))
 
 
-def _starts_a_statement(line: list[Token], unfinished: Phrase) -> bool:
+def _starts_a_statement(line: list[Token], unfinished: Sentence) -> bool:
     """Whether a bracket or comma was left dangling: no list has two names side by side."""
     if len(line) < 2 or line[0].type != "WORD" or line[1].type not in NAMES:
         return False
@@ -91,8 +97,8 @@ def _starts_a_statement(line: list[Token], unfinished: Phrase) -> bool:
     return bool(unfinished.unclosed) and span.source.text[span.start - 1] in "\r\n"
 
 
-def _continue(phrase: Phrase, line: list[Token]) -> None:
-    tokens, unclosed = phrase.tokens, phrase.unclosed
+def _continue(sentence: Sentence, line: list[Token]) -> None:
+    tokens, unclosed = sentence.tokens, sentence.unclosed
     if unclosed and unclosed[-1].type == "_OPEN_ROWS" and tokens[-1].type != "_COMMA":
         end = tokens[-1].span
         line = [token_at(end._replace(start=end.end), "_ROW_END"), *line]
@@ -109,17 +115,17 @@ def _continue(phrase: Phrase, line: list[Token]) -> None:
         tokens.append(token)
 
 
-def _mark_keywords(phrase: Phrase) -> Phrase:
-    tokens = phrase.tokens
+def _mark_keywords(sentence: Sentence) -> Sentence:
+    tokens = sentence.tokens
     if tokens[0].type != "WORD":
-        return phrase
+        return sentence
     if tokens[0].lower() in DECLARATIONS:
         tokens[0].type = tokens[0].upper()
-        return phrase
+        return sentence
     for at in range(1, len(tokens)):
         if tokens[at - 1].type in _OPERAND_ENDS and _opens_a_clause(tokens, at):
             tokens[at].type = "CLAUSE"
-    return phrase
+    return sentence
 
 
 def _opens_a_clause(tokens: list[Token], at: int) -> bool:

@@ -10,7 +10,7 @@ from gbnc.runtime.answers import Answer
 from gbnc.runtime.marginals import RELATIONS, Quantity
 from gbnc.runtime.network import Network
 
-_EQUAL = 1e-9  # relative, so that rounding fails no check
+_EQUAL = 1e-12  # relative, so that rounding fails no check
 
 
 class Key(NamedTuple):
@@ -39,17 +39,16 @@ def check(
     expectations: Sequence[Expectation], answer: Answer, network: Network, situation: Question
 ) -> list[Check]:
     """Quantities are read under the situation's findings and interventions."""
-    quantities = [e.subject for e in expectations if isinstance(e.subject, Quantity)]
-    values = iter(
-        situation._replace(quantities=quantities).run(network).values if quantities else ()
-    )
     checks = []
     for expectation in expectations:
-        subject = expectation.subject
-        found = [next(values)] if isinstance(subject, Quantity) else _values(answer, subject)
-        failures = [value for value in found if not _holds(expectation, value, network)]
-        shown = (failures or found or [None])[0]
-        checks.append(Check(expectation.text, not failures, shown))
+        subject, sd = expectation.subject, None
+        if isinstance(subject, Quantity):
+            asked = situation._replace(quantities=[subject]).run(network)
+            found, sd = asked.values, asked.sd_beside(subject)
+        else:
+            found = _values(answer, subject)
+        failures = [value for value in found if not _holds(expectation, value, sd, network)]
+        checks.append(Check(expectation.text, not failures, next(iter(failures or found), None)))
     return checks
 
 
@@ -63,14 +62,16 @@ def _values(answer: Any, key: Key) -> list[Any]:
     return [getattr(row, key.name) for row in rows]
 
 
-def _holds(expectation: Expectation, value: float | str, network: Network) -> bool:
+def _holds(
+    expectation: Expectation, value: float | str, sd: float | None, network: Network
+) -> bool:
     _, subject, relation, target, tolerance = expectation
     if isinstance(value, str) or isinstance(target, str):
         assert isinstance(subject, Quantity)
         states = network.model.states(subject.node).names
         return bool(RELATIONS[relation](states.index(value), states.index(target)))
-    if tolerance:
-        return abs(value - target) <= tolerance * (1 + _EQUAL)
-    if math.isclose(value, target, rel_tol=_EQUAL):
+    # A mean may be huge beside its sd, or zero, so its rounding is not a share of its size.
+    rounding = _EQUAL * abs(target) if sd is None else _EQUAL * sd + 4 * math.ulp(target)
+    if abs(value - target) <= tolerance + rounding:
         return "=" in relation
     return bool(RELATIONS[relation](value, target))

@@ -7,6 +7,8 @@ import numpy as np
 
 from gbnc.runtime.arrays import Floats
 
+Scope = tuple[str, ...]  # nodes whose joint distribution is held or wanted
+
 
 class Table(NamedTuple):
     """A discrete node's probabilities: an axis per parent, then its own."""

@@ -1,6 +1,6 @@
 """What is known about a node."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeGuard
 
 
 class Reading(NamedTuple):
@@ -21,7 +21,10 @@ class Likelihood(NamedTuple):
 
     node: str
     weights: tuple[float, ...]
-    typed: str = ""  # a range as it was written, for messages
 
 
 Finding: TypeAlias = Reading | InState | Likelihood
+
+
+def is_exact(finding: Finding) -> TypeGuard[Reading | InState]:
+    return isinstance(finding, InState) or (isinstance(finding, Reading) and not finding.sd)

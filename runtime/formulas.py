@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 Operator = Literal["+", "-", "*", "/", "^", "neg", "sqrt", "exp", "ln", "abs", "min", "max"]
 Function = Literal["WMEAN", "WMIN", "WMAX", "MIXMINMAX"]
-FUNCTIONS: tuple[Function, ...] = ("WMEAN", "WMIN", "WMAX", "MIXMINMAX")
+FUNCTIONS: tuple[Function, ...] = get_args(Function)
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,16 +16,17 @@ import numpy as np
 from gbnc.runtime.arrays import Floats, Ints
 from gbnc.runtime.beliefs import Mixture, Moments, collapse
 from gbnc.runtime.errors import RunError
-from gbnc.runtime.factors import LogFactor, log
-from gbnc.runtime.findings import Finding, InState, Likelihood, Reading
-from gbnc.runtime.gaussian.groups import Group, Readings, Scope, groups
-from gbnc.runtime.gaussian.smoother import Solution, solve
+from gbnc.runtime.factors import LogFactor, Scope, log
+from gbnc.runtime.findings import Finding, Likelihood, Reading
+from gbnc.runtime.gaussian.freedom import solve
+from gbnc.runtime.gaussian.groups import Group, Readings, groups
+from gbnc.runtime.gaussian.smoother import Solution
 from gbnc.runtime.network import Network
 from gbnc.runtime.overflow import refusing_overflow
-from gbnc.runtime.spelling import listing, spell, spell_number, spell_state
+from gbnc.runtime.wording import impossible_findings
 
 _BATCH_CELLS = 4_000_000
-_DECISIVE_NATS = 2000.0
+_DECISIVE_NATS = 1e6  # more than any table's cells can make up for
 _MOST_FINDINGS_TO_SIFT = 300
 
 
@@ -48,7 +49,7 @@ class Evidence:
             elif name not in self.states:
                 self.states[name] = finding.state
             else:
-                again = log(np.eye(network.size(name))[:, [finding.state]])
+                again = log(network.model.states(name).certainly(finding.state))[:, None]
                 self.likelihoods.append(LogFactor((name,), again))
         return self
 
@@ -74,7 +75,7 @@ def infer(
         )
         return Posterior(log_evidence, np.zeros(cases), dict(zip(scopes, beliefs, strict=True)), {})
     solutions = [_solve(group, evidence) for group in parts]
-    likelihoods, penalty = _likelihoods(parts, solutions, cases)
+    likelihoods, penalty, most_pinned = _likelihoods(network, parts, solutions, evidence)
 
     log_evidence = np.zeros(cases)
     beliefs = [np.full(cases, 0.0 if logs else 1.0)] * (len(discrete_scopes) + len(parts))
@@ -95,12 +96,10 @@ def infer(
         weights = belief.reshape(-1, cases)
         mixtures |= _mixtures(group, solution, weights)
         if solution.redundant.any():
-            counts = solution.redundant.sum(axis=1).repeat(len(weights) // len(solution.redundant))
-            expected = counts @ (np.exp(weights) if logs else weights)
-            pinned += expected
-            log_evidence = log_evidence + penalty * np.round(counts.max() - expected)
+            pinned += _pins(solution, len(weights))[:, 0] @ (np.exp(weights) if logs else weights)
+    pinned = np.round(pinned)
     tables = dict(zip(discrete_scopes, beliefs, strict=False))
-    return Posterior(log_evidence, np.round(pinned), tables, mixtures)
+    return Posterior(log_evidence + penalty * (most_pinned - pinned), pinned, tables, mixtures)
 
 
 def batch_size(network: Network, scopes: Sequence[Scope], evidence: Evidence) -> int:
@@ -129,29 +128,52 @@ def _solve(group: Group, evidence: Evidence) -> Solution:
     return solve(system, seen, members, group.network.limits)
 
 
-def _likelihoods(
-    parts: Sequence[Group], solutions: Sequence[Solution], cases: int
-) -> tuple[list[LogFactor], Floats]:
-    """Each observed group's likelihood, and the penalty per reading that is not pinned.
+def _pins(solution: Solution, components: int) -> Ints:
+    """For each component, how many of the readings had no freedom."""
+    counts: Ints = solution.redundant.sum(axis=1, keepdims=True)
+    return counts.repeat(components // len(counts), axis=0)
 
-    A component that puts a point mass on a reading beats any that merely has a density there.
-    A penalty larger than all densities' differences says so in terms that the engine knows.
+
+def _likelihoods(
+    network: Network, parts: Sequence[Group], solutions: Sequence[Solution], evidence: Evidence
+) -> tuple[list[LogFactor], Floats | float, Floats | float]:
+    """Each observed group's likelihood, less a penalty for each pin that it lacks of the most.
+
+    A component that puts a point mass on a reading beats any that merely has a density there. A
+    pass over what is possible finds how many pins each group can have, and the rest are struck
+    out. The penalty is only for groups that trade pins with each other.
     """
+    cases = evidence.cases
     observed = [(g, s) for g, s in zip(parts, solutions, strict=True) if s.redundant.size]
-    penalty = np.full(cases, _DECISIVE_NATS)
-    shortfalls = []
-    for _, solution in observed:
-        counts = solution.redundant.sum(axis=1)
-        shortfalls.append((counts.max() - counts)[:, None, None])
-    densities = [s.log_density.reshape(len(s.log_density), -1, cases) for _, s in observed]
-    if any(shortfall.any() for shortfall in shortfalls):
-        for density in densities:
-            penalty += 2 * np.abs(density).max(axis=(0, 1), where=density > -np.inf, initial=0.0)
-    factors = [
-        LogFactor(group.discrete, (density - penalty * shortfall).reshape(*group.shape, cases))
-        for (group, _), density, shortfall in zip(observed, densities, shortfalls, strict=True)
-    ]
-    return factors, penalty
+    densities = [solution.log_density.reshape(-1, cases) for _, solution in observed]
+    pins = [_pins(s, len(density)) for (_, s), density in zip(observed, densities, strict=True)]
+
+    def factors(logs: Iterable[Floats]) -> list[LogFactor]:
+        pairs = zip(observed, logs, strict=True)
+        return [LogFactor(g.discrete, each.reshape(*g.shape, cases)) for (g, _), each in pairs]
+
+    if not any(np.ptp(each) for each in pins):
+        return factors(densities), 0.0, 0.0
+    support = factors(
+        np.where(density > -np.inf, _DECISIVE_NATS * each, -np.inf)
+        for density, each in zip(densities, pins, strict=True)
+    )
+    soft = [*evidence.likelihoods, *(factor for factor in support if factor.scope)]
+    _, beliefs = network.engine.infer([f.scope for f in support], evidence.states, soft, cases)
+    trading, spread, most = np.zeros(cases, dtype=bool), np.full(cases, _DECISIVE_NATS), []
+    for at, (each, belief) in enumerate(zip(pins, beliefs, strict=True)):
+        live = belief.reshape(-1, cases) > 0
+        fewest = np.where(live, each, each.max()).min(axis=0)
+        most.append(np.where(live, each, 0).max(axis=0))
+        kept = (each >= fewest) & (each <= most[at]) & (densities[at] > -np.inf)
+        densities[at] = np.where(kept, densities[at], -np.inf)
+        trading |= fewest < most[at]
+        spread += 2 * np.abs(densities[at]).max(axis=0, where=kept, initial=0.0)
+    penalty = spread * trading
+    penalised = (
+        d - penalty * (top - each) for d, top, each in zip(densities, most, pins, strict=True)
+    )
+    return factors(penalised), penalty, np.sum(most, axis=0)
 
 
 def _mixtures(group: Group, solution: Solution, weights: Floats) -> dict[Scope, Mixture]:
@@ -201,22 +223,4 @@ def impossible(network: Network, findings: Sequence[Finding], sift: bool = True)
             others = culprits[:at] + culprits[at + 1 :]
             if infer(network, [], Evidence().add(network, others)).log_evidence[0] == -np.inf:
                 culprits = others
-    names = listing([f"`{spell_finding(network, finding)}`" for finding in culprits])
-    if len(culprits) == 1:
-        message = f"the finding {names} is impossible in this model"
-    else:
-        message = f"the findings {names} are impossible together"
-    advice = (
-        "correct or drop a finding, or check the zero probability or variance that rules it out"
-    )
-    return RunError("impossible-findings", message, advice)
-
-
-def spell_finding(network: Network, finding: Finding) -> str:
-    name = spell(finding.node)
-    if isinstance(finding, InState):
-        return f"{name}={spell_state(network.model.states(finding.node).names[finding.state])}"
-    if isinstance(finding, Reading):
-        error = f" +- {spell_number(finding.sd)}" if finding.sd else ""
-        return f"{name}={spell_number(finding.value)}{error}"
-    return finding.typed or f"{name}=LIKELIHOOD({', '.join(map(spell_number, finding.weights))})"
+    return impossible_findings(culprits, network.model)

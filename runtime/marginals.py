@@ -15,7 +15,7 @@ from gbnc.runtime.inference import Posterior
 from gbnc.runtime.model import States
 from gbnc.runtime.network import Network
 
-QuantityKind = Literal["mean", "var", "sd", "mode", "P"]
+QuantityKind = Literal["mean", "var", "sd", "mode", "quantile", "P"]
 
 RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "=": operator.eq,
@@ -85,7 +85,21 @@ class Normals(NamedTuple):
             return self.mean()
         return np.array([self.origin + self.case(i)._peak() for i in range(self.means.shape[1])])
 
-    def chance(self, relation: str, bound: float) -> Floats:
+    def quantile(self, level: float) -> Floats:
+        """By bisection, between the components' own quantiles."""
+        from statistics import NormalDist
+
+        each = self.means + self.sds * NormalDist().inv_cdf(level)
+        low, high = each.min(axis=0), each.max(axis=0)
+        centred = self._replace(origin=0.0)
+        for _ in range(64 if len(each) > 1 else 0):
+            middle = (low + high) / 2
+            enough = centred.chance("<=", middle) >= level
+            low, high = np.where(enough, low, middle), np.where(enough, middle, high)
+        result: Floats = self.origin + high
+        return result
+
+    def chance(self, relation: str, bound: Any) -> Floats:
         above = self.means - (bound - self.origin)
         inside = above if ">" in relation else -above
         points = self.sds == 0
@@ -178,13 +192,18 @@ def marginals_of(network: Network, result: Posterior, names: Sequence[str]) -> d
 
 
 class Quantity(NamedTuple):
-    """`mean(X)`, `P(X > 3)` and the like. For a discrete node, `bound` is a state's index."""
+    """`mean(X)`, `P(X > 3)` and the like. `bound` is a number, a state's index or a level."""
 
     text: str
     kind: QuantityKind
     node: str
     relation: str = "="
     bound: float = 0.0
+
+    @property
+    def is_a_place(self) -> bool:
+        """Whether it lies on the node's own axis, and needs digits to match the node's sd."""
+        return self.kind in ("mean", "mode", "quantile")
 
     def of(self, marginal: Marginal) -> NDArray[Any]:
         """Its value in each case: a number, or for a discrete mode a state's name."""
@@ -197,5 +216,8 @@ class Quantity(NamedTuple):
                 return np.sqrt(marginal.var())
             case "mode":
                 return marginal.mode()
+            case "quantile":
+                assert isinstance(marginal, Normals)
+                return marginal.quantile(self.bound)
             case "P":
                 return marginal.chance(self.relation, self.bound)

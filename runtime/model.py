@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -18,7 +19,7 @@ Arc: TypeAlias = tuple[str, str]
 Setting: TypeAlias = float | By[float]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class States:
     names: tuple[str, ...]
     ordered: bool
@@ -26,6 +27,13 @@ class States:
 
     def __len__(self) -> int:
         return len(self.names)
+
+    @cached_property
+    def positions(self) -> Mapping[str, int]:
+        return {name: at for at, name in enumerate(self.names)}
+
+    def certainly(self, state: int) -> Floats:
+        return np.where(np.arange(len(self)) == state, 1.0, 0.0)
 
     @property
     def midpoints(self) -> Floats:

@@ -25,11 +25,15 @@ Conditional: TypeAlias = Table | Equation
 Changes: TypeAlias = Mapping[str, Conditional]
 
 
+def no_progress(done: int, total: int) -> None:
+    pass
+
+
 class Network:
     def __init__(self, model: Model, limits: Limits) -> None:
         self.model = model
         self.limits = limits
-        self.progress: Callable[[int, int], None] = lambda done, total: None
+        self.progress: Callable[[int, int], None] = no_progress
         self.origins: dict[str, float] = {}
         self.equations: dict[str, Equation] = {}
         self._tables: dict[str, Table] = {}
@@ -81,7 +85,7 @@ class Network:
     def origin(self, name: str) -> float:
         """The mean, as declared, of a Gaussian node or of a ranked node's midpoints."""
         if name not in self.origins:
-            self.centre([name])
+            self._find_origins([name])
         return self.origins[name]
 
     def midpoints(self, name: str) -> Floats:
@@ -89,10 +93,13 @@ class Network:
         return self.model.states(name).midpoints - self.origin(name)
 
     def centre(self, names: Iterable[str]) -> None:
-        """Find these nodes' origins and equations together, which is quicker than one by one."""
+        """Find the equations of those that are Gaussian together: quicker than one by one."""
+        self._find_origins([n for n in names if n not in self.origins and n not in self.discrete])
+
+    def _find_origins(self, names: Sequence[str]) -> None:
         from gbnc.runtime.gaussian.centring import centre
 
-        centre(self, [name for name in names if name not in self.origins])
+        centre(self, names)
 
     def conditional(self, name: str) -> Conditional:
         return self.table(name) if name in self.discrete else self.equation(name)
@@ -144,5 +151,5 @@ class _ChangedNetwork(Network):
         changed = self._changes.get(name)
         return changed if isinstance(changed, Equation) else self._base.equation(name)
 
-    def centre(self, names: Iterable[str]) -> None:
-        self._base.centre(names)
+    def _find_origins(self, names: Sequence[str]) -> None:
+        self._base._find_origins(names)

@@ -17,10 +17,10 @@ def simulate(
 ) -> Iterator[dict[str, NDArray[Any]]]:
     """Chunks of cases: for each node in declaration order, its values or its states' labels."""
     model = network.model
-    network.centre(name for name in model.order if name not in network.discrete)
+    network.centre(model.order)
     labels = {n: np.array([*map(label, model.states(n).names)], object) for n in network.discrete}
     random = np.random.default_rng(seed)
-    step = max(100, _CHUNK_CELLS // max(1, len(model.nodes)))
+    step = max(100, _CHUNK_CELLS // max(1, len(model.nodes), *map(len, labels.values())))
     for start in range(0, count, step):
         drawn = _draw(network, random, min(step, count - start))
         yield {

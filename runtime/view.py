@@ -89,6 +89,14 @@ class Rows(NamedTuple):
     chart: Chart | None = None
     data: "Rows | None" = None  # the same in a shape for programs, where this one suits only people
 
+    @property
+    def caption(self) -> str:
+        """The title, with what runs across a grid if the title does not say."""
+        across = self.chart.across if isinstance(self.chart, Shades) else ""
+        return (
+            self.title if self.title.startswith(across) else f"{self.title}, with {across} across"
+        )
+
 
 class Fact(NamedTuple):
     """One named number or word, with an optional remark that helps to judge it."""

@@ -2,6 +2,7 @@
 
 import json
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -50,7 +51,6 @@ def test_every_form_of_finding(machine, pump):
     [
         ({"nodes": ["Hete"]}, "unknown-node"),
         ({"given": {"Age": "Old"}}, "unknown-state"),
-        ({"given": {"Age": None}}, "unknown-state"),
         ({"given": {"Heat": [1, math.nan]}}, "unexpected"),
         ({"given": {"Heat": [0, 0]}}, "impossible-findings"),
     ],
@@ -114,3 +114,36 @@ def test_save_and_diff(pump, tmp_path):
     notes = pump.save(tmp_path / "pump.bif")
     assert "became-table" in {note.code for note in notes}
     assert gbnc.diff(pump, gbnc.load(tmp_path / "pump.bif")).kl < 1e-12
+
+
+def test_findings_as_pandas_and_people_give_them():
+    spec = gbnc.loads(
+        "node A: (FALSE, TRUE) = [0.5, 0.5]\nnode X intercept=by(A) { TRUE: 4; *: 0 } sd=1"
+    )
+    for value, mean in ((True, 4), (None, 2), (math.nan, 2), ({"TRUE": 3, "FALSE": 1}, 3)):
+        assert spec.query("X", {"A": value}).marginals["X"].mean == approx(mean)
+    assert repr(spec.query("X", do={"A": "TRUE"})).startswith("query X do A=TRUE\n")
+    assert spec.query_many({"A": [True]}, ["X", "sd(X)"]).to_dict().keys() == {
+        "mean(X)",
+        "var(X)",
+        "sd(X)",
+        "log_evidence",
+    }
+
+
+def test_specs_and_results_can_be_pickled():
+    spec = gbnc.load(ROOT / "specs" / "release-cost.gbn")
+    results = spec.run("query given Stress=High", "simplify kl=0.5")
+    assert repr(pickle.loads(pickle.dumps(results))) == repr(results)
+    assert pickle.loads(pickle.dumps(spec)).query().marginals == spec.query().marginals
+
+
+def test_a_column_as_a_mapping_gives_its_values(machine):
+    assert machine.query_many({"X1": {5: 40.0, 7: 50.0}}).marginals["X1"].mean == approx([40, 50])
+
+
+def test_save_does_not_replace_handwork(tmp_path):
+    (tmp_path / "a.gbn").write_text("node X mean=0 sd=1 # agreed")
+    with pytest.raises(gbnc.SpecError, match="would be lost"):
+        gbnc.load(tmp_path / "a.gbn").save(tmp_path / "a.gbn")
+    assert "agreed" in (tmp_path / "a.gbn").read_text()

@@ -128,3 +128,11 @@ def test_judgements_in_a_file_match_inline_ones(tmp_path):
     )
     from_file, inline = gbnc.load(tmp_path / "a.gbn").run()
     assert (from_file.source, from_file.score) == (inline.source, inline.score)
+
+
+@pytest.mark.parametrize("chunk", [100, 10**6])
+def test_a_row_that_overflows_fails_alone(run, monkeypatch, chunk):
+    monkeypatch.setattr("gbnc.runtime.analyses.many._CHUNK_CELLS", chunk)
+    found = cases(run("Size\n" + "40\n" * 9 + "1e308\n41"))
+    assert ["error" in case for case in found] == [False] * 9 + [True, False]
+    assert "too large" in found[9]["error"]

@@ -261,3 +261,33 @@ def test_watch_runs_again_when_an_included_file_is_saved(tmp_path):
             assert "query X" in read_until(process.stdout.fileno(), b"222")
         finally:
             process.kill()
+
+
+def test_what_the_output_extension_cannot_hold_is_refused(tmp_path):
+    for name in ("a.pdf", "a.gbn"):
+        assert command("run", MACHINE, "-o", tmp_path / name).status == 2
+    assert not list(tmp_path.iterdir())
+
+
+def test_simplify_saves_a_spec_but_not_over_handwork(tmp_path):
+    target = tmp_path / "a.gbn"
+    assert "2 of 7" in command("run", MACHINE, "-e", "simplify kl=1", "-o", target).out
+    saved = target.read_text()
+    assert "5 arcs" in command("check", target).out
+    assert "would be lost" in command("convert", SPECS[0], target).err
+    assert target.read_text() == saved
+
+
+def test_digits_follow_the_uncertainty(tmp_path):
+    (tmp_path / "a.gbn").write_text(
+        "node F mean=429228004229870.8 sd=0.08\nnode M mean=1 sd=1e-8\n"
+        'query F\nquery M cases="a.csv"'
+    )
+    (tmp_path / "a.csv").write_text("M\n1.00000015")
+    out = command("run", tmp_path / "a.gbn").out
+    assert "429228004229870.8 " in out and "1.00000015 " in out
+
+
+def test_a_range_says_which_states_it_covers(tmp_path):
+    (tmp_path / "a.gbn").write_text("node R: (Top < High < Low) = UNIFORM\nquery given R>=High")
+    assert "R>=High covers High and Low." in command("run", tmp_path / "a.gbn").out

@@ -207,3 +207,20 @@ def test_simplify_edits_only_what_it_must(tmp_path):
         "# the main one\nnode C: L = WMEAN(A: heavy, sd=10%) # after\n"
         "node X   mean=0 sd=1\nnode Y mean=0 sd=1\n# weak\n# remove B->C\n"
     )
+
+
+def test_reversing_an_arc_without_noise_costs_nothing():
+    old = "node X mean=0 var=1\nnode Y mean=0 var=0\narc X->Y coef=1"
+    new = "node X mean=0 var=0\nnode Y mean=0 var=1\narc Y->X coef=1"
+    assert gbnc.diff(gbnc.loads(old), gbnc.loads(new)).kl == 0
+
+
+def test_a_small_change_of_a_large_mean():
+    old, new = (gbnc.loads(f"node X mean={mean} sd=1e-4") for mean in ("1.7e9", "1700000000.001"))
+    assert gbnc.diff(old, new).kl == approx(50, rel=1e-3)
+
+
+def test_simplify_leaves_means_that_nothing_moved_as_typed():
+    text = "node X mean=1e9 sd=1\nnode Y mean=0.1 sd=1\nnode Z mean=1 sd=1\n"
+    text += "arc X->Y coef=1.1\narc Y->Z coef=0.1\n"
+    assert gbnc.loads(text).run("simplify kl=0")[0].source == text

@@ -45,7 +45,7 @@ def plain(value):
     elif hasattr(value, "_asdict"):
         value = {"type": type(value).__name__, **value._asdict()}
     if isinstance(value, Mapping):
-        return [(key, plain(item)) for key, item in value.items() if key not in ("text", "typed")]
+        return [(key, plain(item)) for key, item in value.items() if key != "text"]
     if isinstance(value, list | tuple | np.ndarray):
         return [plain(item) for item in value]
     return value

@@ -57,7 +57,7 @@ def test_arcs_are_as_thick_as_their_kl():
     assert arcs == {
         "A → B: KL 2": (7.0, "arc"),
         "B → C: KL 1": ((7.0 + 0.8) / 2, "arc"),
-        "C → D: KL ∞": (7.0, "arc infinite"),
+        "C → D: KL ∞": (2.04, "arc infinite"),
     }
 
 

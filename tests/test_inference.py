@@ -212,6 +212,14 @@ def test_mode_of_a_mixture_is_its_highest_peak():
     assert answer(text, "query mode(X), mode(K)").values == [approx(grid[density.argmax()]), "a"]
 
 
+@seeds(5)
+def test_quantiles_of_a_mixture_invert_its_tails(seed):
+    spec = gbnc.loads(random_net(seed, 2, 2, density=0.9).text())
+    for level in (0.001, 0.5, 0.975):
+        (place,) = spec.query(f"quantile(G1, {level})").values
+        assert spec.query(f"P(G1 < {place})").values == approx([level])
+
+
 def test_cost_follows_each_group_and_not_all_discrete_nodes():
     lines = ["scale L = a < b < c < d < e"]
     for i in range(30):

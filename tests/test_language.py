@@ -187,6 +187,9 @@ EXPECTING = (
         ("query X given X=10 expect mean(Y) = 2 +- 0.1", True, 2),
         ("query expect P(Q >= b) >= 80%", True, 0.8),
         ("query expect mode(Q) > b", False, "b"),
+        ("query do X=1e9 + 0.5 expect mean(Y) <= 1e9 - 8", False, 1e9 - 7.5),
+        ("query expect P(X < 20) >= 0.9999999999", False, 1 - 9.9e-10),
+        ("query expect quantile(X, 97.5%) = 11.92 +- 0.001", True, 11.919928),
         ("sweep coef(X->Y) = 0..3 steps=4 expect kl < 1", False, 2),
     ],
 )

@@ -64,6 +64,10 @@ TOO_MUCH = {
         "table_cells",
         ranked(30) + f"node C: L = WMEAN(R0, R1, var=0.1)\nremove R0->C on C, {THIRTY[4:]}",
     ),
+    "many large tables": (
+        "memory",
+        ranked(9) + "".join(f"node C{i}: L = WMEAN({THIRTY[:34]}, var=0.1)\n" for i in range(60)),
+    ),
     "a dense network": ("memory", grid(22)),
     "a mixture": (
         "components",

@@ -133,7 +133,7 @@ NUMBERS = ["u", "sqrt", "exp", "ln", "abs", "min", "max"]
         ("remove all keep=", ["means", "intercepts"]),
         ("max_kl arcs=", ["all", *NUMBERS]),
         ("max_kl arcs=2 expect ", ["kl", "relative"]),
-        ("query Cost,\n  ", [*NODES, "mean", "var", "sd", "mode", "P"]),
+        ("query Cost,\n  ", [*NODES, "mean", "var", "sd", "mode", "quantile", "P"]),
         ("query P(Quality >= ", LEVELS),
         ("query given ", [*NODES, "Rush"]),
         ("query given Sky=", ["sun", "Skill", "LIKELIHOOD"]),

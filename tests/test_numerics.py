@@ -196,3 +196,53 @@ def test_many_findings_do_not_underflow():
     given = {f"X{i}": 0.0 if i < 200 else 10.0 for i in range(399)} | {"X399": 10.01}
     posterior = gbnc.loads("\n".join(lines)).query("H", given).marginals["H"].probabilities
     assert posterior["b"] == approx(1 / (1 + math.exp(-0.1)))
+
+
+def test_a_narrow_row_beside_a_point_mass_takes_no_digits_from_the_others():
+    text = """node S: (off, idle, low, high) = [0.25, 0.25, 0.1, 0.4]
+        node X intercept=by(S) { low: 10; high: 11; *: 0 } sd=by(S) { off: 0; idle: 1e-9; *: 1 }"""
+    result, high = answer(text, "query S given X=10"), 0.4 * math.exp(-0.5)
+    assert result.marginals["S"].probabilities["low"] == approx(0.1 / (0.1 + high), rel=1e-12)
+    assert result.log_evidence == approx(math.log((0.1 + high) / math.sqrt(2 * math.pi)))
+
+
+def test_two_groups_of_which_only_one_can_have_its_point_mass():
+    text = """node A: (a, b, c) = [0.2, 0.3, 0.5]
+        node B: (a, b, c) = by(A) { a: a; b: b; c: c }
+        node X intercept=0 sd=by(A) { a: 0; *: 1 }
+        node Y intercept=0 sd=by(B) { b: 0; *: 2 }"""
+    result = answer(text, "query A given X=0, Y=0")
+    assert list(result.marginals["A"].probabilities.values()) == approx([0.25, 0.75, 0])
+    assert result.log_evidence == approx(math.log(0.4 / math.sqrt(2 * math.pi)))
+
+
+def test_a_sum_of_a_huge_and_a_tiny_term():
+    spec = gbnc.loads(
+        """node X mean=0 sd=1e9
+        node Y mean=0 sd=1e-9
+        node Z mean=0 sd=0
+        arc X->Z coef=1
+        arc Y->Z coef=1"""
+    )
+    solved = spec.query("Y", {"X": 0.0, "Z": 1e-9}).marginals["Y"]
+    assert (solved.mean * 1e9, solved.var) == (approx(1), 0)
+    assert spec.query("Z", {"X": 0.0}).marginals["Z"].sd * 1e9 == approx(1)
+    assert spec.run("remove Y->Z")[0].kl == math.inf
+
+
+def test_rescaling_an_observed_constraint_changes_nothing():
+    scaled = "perturb coef(A->S) *= 5, coef(B->S) *= 5"
+    assert answer(SUM, f"{scaled} given S=0.5").kl == approx(0, abs=1e-12)
+    both, alone = gbnc.loads(SUM).run(
+        *(f"{start} var(A) = 4 given S=0.5" for start in (f"{scaled},", "perturb"))
+    )
+    assert both.kl == approx(alone.kl) and alone.kl > 0.1
+
+
+def test_far_out_readings_do_not_cancel_a_kl():
+    text = """node X mean=0 sd=1
+        node Y mean=0 sd=1e-7
+        node Z mean=0 sd=1
+        arc X->Y coef=1
+        arc X->Z coef=1"""
+    assert answer(text, "remove all given X=1, Y=1").kl == approx(0.5)

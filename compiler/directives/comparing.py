@@ -1,16 +1,17 @@
 """The directives that compare the model with a changed one."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from gbnc.compiler.arithmetic import bounded, number, whole_number
 from gbnc.compiler.directives.parameters import on_arc, parameter
 from gbnc.compiler.directives.parts import Parts
-from gbnc.compiler.scope import expected, is_pair, keyword_of
+from gbnc.compiler.symbols import expected, is_pair, keyword_of
 from gbnc.grammar import syntax
 from gbnc.grammar.diagnostics import Mistake
 from gbnc.runtime.answers import Analysis
 from gbnc.runtime.limits import LARGEST
-from gbnc.runtime.model import Arc, Model
+from gbnc.runtime.model import Arc
 from gbnc.runtime.sensitivity.comparison import Focus
 from gbnc.runtime.sensitivity.parameters import Parameter
 from gbnc.runtime.sensitivity.removal import Rules
@@ -31,10 +32,10 @@ def remove(parts: Parts) -> Analysis:
     from gbnc.runtime.analyses.remove import Remove
 
     def existing(item: syntax.Expression) -> Arc:
-        if isinstance(item, syntax.Name) and item.text in parts.scope.nodes:
+        if isinstance(item, syntax.Name) and item.text in parts.symbols.nodes:
             advice = "name its arcs, as `X->Y`; `rank_nodes` takes each node out in turn"
             raise expected("an arc", item, advice)
-        arc = parts.scope.arc(item)
+        arc = parts.symbols.arc(item)
         parts.require_arc(arc, item.span)
         return arc
 
@@ -62,39 +63,32 @@ def extremes(parts: Parts) -> Analysis:
     from gbnc.runtime.analyses.searches import Extremes
 
     parts.no_subject()
-    scope, value, total = parts.scope, parts.required("arcs"), len(parts.model.arcs)
+    symbols, value, total = parts.symbols, parts.required("arcs"), len(parts.model.arcs)
     if isinstance(value, syntax.Name) and value.keyword == "all":
         first, last = 1, max(total, 1)
     else:
-        ends = (
-            (value.left, value.right)
-            if isinstance(value, syntax.Pair) and value.operator == ".."
-            else (value, value)
-        )
-        first = whole_number(scope, ends[0], "the number of arcs", 1)
-        last = whole_number(scope, ends[1], "the end of this range", first)
-    if last > total and not scope.reporter.errors:
+        ends = (value.left, value.right) if is_pair(value, "..") else (value, value)
+        first = whole_number(symbols, ends[0], "the number of arcs", 1)
+        last = whole_number(symbols, ends[1], "the end of this range", first)
+    if last > total and not symbols.reporter.errors:
         message = (
             f"the model has only {counted(total, 'arc')}" if total else "the model has no arcs"
         )
         if first > total:
             advice = "ask for fewer, or `arcs=all`" if total else "connect its nodes first"
             raise Mistake("out-of-range", message, value.span, advice)
-        scope.reporter.warn("range-shortened", message, value.span, f"end the range at {total}")
+        symbols.reporter.warn("range-shortened", message, value.span, f"end the range at {total}")
     sign = 1 if parts.directive.name.keyword == "max_kl" else -1
     return Extremes(range(first, min(last, total) + 1), sign, *_terms(parts))
 
 
 def simplify(parts: Parts) -> Analysis:
+    from gbnc.compiler.rewrite import rewrite
     from gbnc.runtime.analyses.searches import Simplify
 
-    def write(simpler: Model) -> str:
-        from gbnc.compiler.rewrite import rewrite
-
-        return rewrite(parts.context.gathered, parts.context.declared, simpler)
-
+    write = partial(rewrite, parts.context.gathered, parts.context.declared)
     parts.no_subject()
-    return Simplify(bounded(parts.scope, parts.required("kl"), "a KL"), *_terms(parts), write)
+    return Simplify(bounded(parts.symbols, parts.required("kl"), "a KL"), *_terms(parts), write)
 
 
 def tolerance(parts: Parts) -> Analysis:
@@ -102,7 +96,7 @@ def tolerance(parts: Parts) -> Analysis:
 
     parts.no_subject()
     return Tolerance(
-        bounded(parts.scope, parts.required("kl"), "the KL", above=True), *_terms(parts)
+        bounded(parts.symbols, parts.required("kl"), "the KL", above=True), *_terms(parts)
     )
 
 
@@ -111,13 +105,13 @@ def add(parts: Parts) -> Analysis:
     from gbnc.runtime.sensitivity.edits import Edit
 
     def edit(item: syntax.Expression) -> Edit:
-        arc = parts.scope.arc(item)
-        gaussian = parts.scope.nodes[arc[1]] is None
+        arc = parts.symbols.arc(item)
+        gaussian = parts.symbols.nodes[arc[1]] is None
         if gaussian or parts.attributes.found.keys() & {"coef", "weight"}:
             advice = "add how far the child moves for each unit of the parent, such as `coef=1`"
             wanted = ("coef", "weight") if parts.attributes.get("weight") else ("coef",)
             kind, value = parts.attributes.one_of(wanted, item.span, advice)
-            amount = number(parts.scope, value)
+            amount = number(parts.symbols, value)
         else:
             kind, amount = "weight", 1.0
         added = on_arc(parts, "coef" if kind == "coef" else "weight", arc, item.span)
@@ -135,12 +129,12 @@ def complete(parts: Parts) -> Analysis:
     from gbnc.runtime.analyses.perturb import Complete
 
     parts.no_subject()
-    return Complete(number(parts.scope, parts.required("coef")), *_terms(parts))
+    return Complete(number(parts.symbols, parts.required("coef")), *_terms(parts))
 
 
 def _assignments(parts: Parts) -> list[tuple[Parameter, syntax.Pair]]:
     def assignment(item: syntax.Expression) -> tuple[Parameter, syntax.Pair]:
-        if not (isinstance(item, syntax.Pair) and item.operator in _ASSIGNMENTS):
+        if not is_pair(item, *_ASSIGNMENTS):
             advice = f"use `=`, `+=`, `-=` or `*=`, as in `{parts.signature.example}`"
             raise expected("a parameter and its change", item, advice)
         return parameter(parts, item.left, may_add=item.operator != "*="), item
@@ -166,7 +160,7 @@ def perturb(parts: Parts) -> Analysis:
     from gbnc.runtime.sensitivity.edits import Edit
 
     edits = [
-        Edit(p, item.operator, number(parts.scope, item.right)) for p, item in _assignments(parts)
+        Edit(p, item.operator, number(parts.symbols, item.right)) for p, item in _assignments(parts)
     ]
     return Perturb(edits, *_terms(parts))
 
@@ -174,18 +168,18 @@ def perturb(parts: Parts) -> Analysis:
 def sweep(parts: Parts) -> Analysis:
     from gbnc.runtime.analyses.perturb import Axis, Sweep
 
-    scope, axes = parts.scope, []
+    symbols, axes = parts.symbols, []
     for swept, item in _assignments(parts):
         ends = item.right
-        if not (isinstance(ends, syntax.Pair) and is_pair(ends, "..")):
+        if not is_pair(ends, ".."):
             raise expected("a range", ends, "write both ends, as `0..4`")
         low, high = (
-            bounded(scope, end, "a range's end", -LARGEST, LARGEST)
+            bounded(symbols, end, "a range's end", -LARGEST, LARGEST)
             for end in (ends.left, ends.right)
         )
         axes.append(Axis(swept, item.operator, low, high))
     value = parts.attributes.get("steps")
-    steps = whole_number(scope, value, "the number of steps", 2) if value else _DEFAULT_STEPS
+    steps = whole_number(symbols, value, "the number of steps", 2) if value else _DEFAULT_STEPS
     span = value.span if value else parts.directive.span
-    scope.reporter.require("sweep_points", steps ** len(axes), "this sweep", span)
+    symbols.reporter.require("sweep_points", steps ** len(axes), "this sweep", span)
     return Sweep(axes, steps, *_terms(parts))

@@ -3,39 +3,38 @@
 from gbnc.compiler.arithmetic import bounded, number
 from gbnc.compiler.directives.parts import Parts
 from gbnc.compiler.findings import quantity
-from gbnc.compiler.scope import expected, keyword_of
+from gbnc.compiler.symbols import expected, is_pair, keyword_of
 from gbnc.grammar import syntax
 from gbnc.grammar.diagnostics import Mistake
 from gbnc.runtime.expectations import Expectation, Key
 from gbnc.runtime.marginals import RELATIONS, Quantity
+from gbnc.runtime.sensitivity.parameters import part_of
 from gbnc.runtime.spelling import listing
 
 QUANTITY = "a quantity like `mean(X)`"  # stands among a signature's keys
 
-_PART_OF = {"intercept": "mean", "sd": "var", "p": "probability"}
-
 
 def expectation(parts: Parts, item: syntax.Expression) -> Expectation:
-    scope = parts.scope
-    if not (isinstance(item, syntax.Pair) and item.operator in RELATIONS):
+    symbols = parts.symbols
+    if not is_pair(item, *RELATIONS):
         raise expected("a comparison", item, "write it like `kl < 1` or `mean(X) = 8 +- 0.1`")
     text, subject, target = " ".join(item.span.text.split()), _subject(parts, item.left), item.right
     if (
         isinstance(subject, Quantity)
         and subject.kind == "mode"
-        and (states := scope.nodes[subject.node])
+        and (states := symbols.nodes[subject.node])
     ):
         if item.operator != "=":
-            scope.require_order(subject.node, item.span, f"`{item.operator}`")
+            symbols.require_order(subject.node, item.span, f"`{item.operator}`")
         return Expectation(
-            text, subject, item.operator, states.names[scope.state(subject.node, target)]
+            text, subject, item.operator, states.names[symbols.state(subject.node, target)]
         )
-    if not (isinstance(target, syntax.Pair) and target.operator == "+-"):
-        return Expectation(text, subject, item.operator, number(scope, target))
+    if not is_pair(target, "+-"):
+        return Expectation(text, subject, item.operator, number(symbols, target))
     if item.operator != "=":
         raise expected("a number", target, "a tolerance goes only with `=`")
-    tolerance = bounded(scope, target.right, "a tolerance")
-    return Expectation(text, subject, "=", number(scope, target.left), tolerance)
+    tolerance = bounded(symbols, target.right, "a tolerance")
+    return Expectation(text, subject, "=", number(symbols, target.left), tolerance)
 
 
 def _subject(parts: Parts, subject: syntax.Expression) -> Quantity | Key:
@@ -48,13 +47,13 @@ def _subject(parts: Parts, subject: syntax.Expression) -> Quantity | Key:
         and parts.directive.name.keyword == "perturb"
     ):
         kinds = (keyword_of(item.left) for item in parts.subject if isinstance(item, syntax.Pair))
-        present = list(dict.fromkeys(_PART_OF.get(kind, kind) for kind in kinds))
+        present = list(dict.fromkeys(part_of(kind) for kind in kinds))
         if len(subject.arguments) == 1 and (part := keyword_of(subject.arguments[0])) in present:
             return Key("kl", part)
         choices = listing([f"`kl({part})`" for part in present], "or")
         raise expected("a part of this change", subject, f"write {choices}")
     if isinstance(subject, syntax.Call) and QUANTITY in keys:
-        return quantity(parts.scope, subject)
+        return quantity(parts.symbols, subject)
     choices = listing([key if key == QUANTITY else f"`{key}`" for key in keys], "or")
     message = f"the result of {parts.name} has no `{subject.span.text}` to check"
     raise Mistake("unknown-key", message, subject.span, f"check {choices}")

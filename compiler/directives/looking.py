@@ -1,4 +1,4 @@
-"""The directives that look at the model. Each imports its analysis, to keep start-up short."""
+"""The directives that look at the model. Analyses are imported late, for a quick start."""
 
 from gbnc.compiler.directives.parts import Parts
 from gbnc.compiler.findings import quantity
@@ -10,9 +10,11 @@ from gbnc.runtime.spelling import spell
 
 
 def query(parts: Parts) -> Analysis:
-    scope = parts.scope
+    symbols = parts.symbols
     asked = parts.each(
-        lambda item: quantity(scope, item) if isinstance(item, syntax.Call) else scope.node(item),
+        lambda item: (
+            quantity(symbols, item) if isinstance(item, syntax.Call) else symbols.node(item)
+        ),
         parts.subject,
     )
     nodes = tuple(dict.fromkeys(item for item in asked if isinstance(item, str)))
@@ -30,16 +32,16 @@ def query(parts: Parts) -> Analysis:
         raise Mistake(
             "unknown-clause", message, span, "check a case in a `query … given …` of its own"
         )
-    return ManyQuestions(question, read_cases(scope, *file))
+    return ManyQuestions(question, read_cases(symbols, *file))
 
 
 def joint(parts: Parts) -> Analysis:
     from gbnc.runtime.analyses.joint import Joint
 
-    scope, advice = parts.scope, "`query` shows a discrete node's probabilities"
-    names = parts.each(lambda item: scope.gaussian(item, "`joint`", advice), parts.subject)
-    names = names or [name for name, states in scope.nodes.items() if states is None]
-    if not names and not scope.doubtful:
+    symbols, advice = parts.symbols, "`query` shows a discrete node's probabilities"
+    names = parts.each(lambda item: symbols.gaussian(item, "`joint`", advice), parts.subject)
+    names = names or [name for name, states in symbols.nodes.items() if states is None]
+    if not names and not symbols.doubtful:
         message = "`joint` needs Gaussian nodes, and this model has none"
         raise Mistake("needs-gaussian", message, parts.directive.span, advice)
     return Joint(tuple(dict.fromkeys(names)), parts.given)
@@ -49,22 +51,22 @@ def npt(parts: Parts) -> Analysis:
     from gbnc.runtime.analyses.npt import Npt
 
     advice = "`joint` shows the means and covariances of Gaussian nodes"
-    return Npt(parts.scope.discrete(parts.only_subject("a node"), "`npt`", advice)[0])
+    return Npt(parts.symbols.discrete(parts.only_subject("a node"), "`npt`", advice)[0])
 
 
 def budget(parts: Parts) -> Analysis:
     from gbnc.runtime.analyses.budget import Budget
 
     advice = "`tornado` ranks nodes of every kind"
-    return Budget(parts.scope.gaussian(parts.only_subject("a node"), "`budget`", advice))
+    return Budget(parts.symbols.gaussian(parts.only_subject("a node"), "`budget`", advice))
 
 
 def tornado(parts: Parts) -> Analysis:
     from gbnc.runtime.analyses.tornado import Tornado
 
     subject = parts.only_subject("a quantity")
-    asked = quantity(parts.scope, subject)
-    if asked.kind == "mode" and parts.scope.nodes[asked.node] is not None:
+    asked = quantity(parts.symbols, subject)
+    if asked.kind == "mode" and parts.symbols.nodes[asked.node] is not None:
         message = f"`tornado` needs a number, and the mode of `{spell(asked.node)}` is a state"
         raise Mistake("unexpected", message, subject.span, f"ask for `P({spell(asked.node)}=…)`")
     return Tornado(asked, parts.given)

@@ -1,11 +1,12 @@
 """Parameters, such as `coef(A->B)` and `P(X=yes | A=no)`, from their syntax."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 from gbnc.compiler.arithmetic import wrong_count
 from gbnc.compiler.assemble import gaussian_parent
 from gbnc.compiler.directives.parts import Parts
-from gbnc.compiler.scope import expected
+from gbnc.compiler.symbols import expected, is_pair
 from gbnc.grammar import syntax
 from gbnc.grammar.diagnostics import Mistake, unknown
 from gbnc.grammar.source import Span
@@ -14,7 +15,7 @@ from gbnc.runtime.model import GaussianNode
 from gbnc.runtime.sensitivity.parameters import Conditions, Kind, Parameter
 from gbnc.runtime.spelling import listing, spell
 
-PARAMETERS: tuple[Kind, ...] = ("mean", "intercept", "var", "sd", "coef", "weight", "P")
+PARAMETERS: tuple[Kind, ...] = get_args(Kind)
 
 _FORMS = (
     "write `mean(X)`, `intercept(X)`, `var(X)`, `sd(X)`, `coef(A->B)`, `weight(A->B)` "
@@ -25,7 +26,7 @@ _FORMS = (
 def parameter(parts: Parts, call: syntax.Expression, may_add: bool) -> Parameter:
     if not isinstance(call, syntax.Call):
         raise expected("a parameter", call, _FORMS)
-    scope, function = parts.scope, call.function
+    symbols, function = parts.symbols, call.function
     kind = next((kind for kind in PARAMETERS if kind.lower() == function.keyword), None)
     if kind is None:
         message = f"there is no parameter `{function.text}`"
@@ -38,15 +39,15 @@ def parameter(parts: Parts, call: syntax.Expression, may_add: bool) -> Parameter
     if kind == "P":
         return _probability(parts, call, inner)
     if kind in ("coef", "weight"):
-        arc = scope.arc(inner)
+        arc = symbols.arc(inner)
         found = on_arc(parts, kind, arc, inner.span)
         if not may_add:
             parts.require_arc(arc, inner.span)
     elif kind in ("mean", "intercept"):
         advice = "change a discrete node's `weight(A->X)`, `var(X)` or `P(X=state | …)`"
-        found = Parameter(kind, scope.gaussian(inner, f"`{kind}`", advice))
+        found = Parameter(kind, symbols.gaussian(inner, f"`{kind}`", advice))
     else:
-        found = Parameter(kind, scope.node(inner))
+        found = Parameter(kind, symbols.node(inner))
     node = parts.declared(found.node)
     choosers = node.switches if isinstance(node, GaussianNode) else _choosers(node.distribution)
     return found._replace(where=_conditions(parts, call, () if kind == "mean" else choosers))
@@ -54,14 +55,14 @@ def parameter(parts: Parts, call: syntax.Expression, may_add: bool) -> Parameter
 
 def on_arc(parts: Parts, kind: Kind, arc: tuple[str, str], span: Span) -> Parameter:
     """The coefficient or weight of an arc, which need not exist yet."""
-    (parent, child), scope = arc, parts.scope
-    if (kind == "coef") != (scope.nodes[child] is None):
+    (parent, child), symbols = arc, parts.symbols
+    if (kind == "coef") != (symbols.nodes[child] is None):
         is_, other = ("discrete", "weight") if kind == "coef" else ("Gaussian", "coef")
         message = f"`{spell(child)}` is {is_}, so its arcs have no `{kind}`"
         raise Mistake("no-such-parameter", message, span, f"write `{other}`")
-    if kind == "weight" and scope.nodes[parent] is None:
+    if kind == "weight" and symbols.nodes[parent] is None:
         raise gaussian_parent(parent, child, span)
-    scope.require_order(parent, span, f"a `{kind}`")
+    symbols.require_order(parent, span, f"a `{kind}`")
     return Parameter(kind, child, parent)
 
 
@@ -75,10 +76,10 @@ def _choosers(distribution: Distribution) -> Sequence[str]:
 
 
 def _probability(parts: Parts, call: syntax.Call, event: syntax.Expression) -> Parameter:
-    if not (isinstance(event, syntax.Pair) and event.operator == "="):
+    if not is_pair(event, "="):
         raise expected("a node and its state", event, "write `P(X=state | A=a, B=b)`")
-    name, _ = parts.scope.discrete(event.left, "`P`", "change its `mean` or its `var`")
-    state, parents = parts.scope.state(name, event.right), parts.declared(name).parents
+    name, _ = parts.symbols.discrete(event.left, "`P`", "change its `mean` or its `var`")
+    state, parents = parts.symbols.state(name, event.right), parts.declared(name).parents
     where = _conditions(parts, call, parents)
     if missing := [f"`{spell(parent)}`" for parent in parents if parent not in dict(where)]:
         row = ", ".join(f"{spell(parent)}=…" for parent in parents)
@@ -94,9 +95,9 @@ def _probability(parts: Parts, call: syntax.Call, event: syntax.Expression) -> P
 def _conditions(parts: Parts, call: syntax.Call, allowed: Sequence[str]) -> Conditions:
     where: dict[str, int] = {}
     for condition in call.conditions:
-        if not (isinstance(condition, syntax.Pair) and condition.operator == "="):
+        if not is_pair(condition, "="):
             raise expected("a parent and its state", condition, "write `A=state`")
-        name = parts.scope.node(condition.left)
+        name = parts.symbols.node(condition.left)
         if name in where or name not in allowed:
             choices = listing([f"`{spell(parent)}`" for parent in dict.fromkeys(allowed)])
             raise Mistake(
@@ -107,5 +108,5 @@ def _conditions(parts: Parts, call: syntax.Call, allowed: Sequence[str]) -> Cond
                 condition.span,
                 f"its rows go by {choices}" if choices else "it has no rows; leave out the `|`",
             )
-        where[name] = parts.scope.state(name, condition.right)
+        where[name] = parts.symbols.state(name, condition.right)
     return tuple(sorted(where.items(), key=lambda item: allowed.index(item[0])))

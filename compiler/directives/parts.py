@@ -13,7 +13,7 @@ from gbnc.compiler.files import require_suffix
 from gbnc.compiler.findings import findings, interventions
 from gbnc.compiler.includes import Gathered
 from gbnc.compiler.reporter import AlreadyReported
-from gbnc.compiler.scope import expected, keyword_of
+from gbnc.compiler.symbols import expected, keyword_of
 from gbnc.grammar import syntax
 from gbnc.grammar.diagnostics import Mistake, closest
 from gbnc.grammar.source import Span
@@ -45,10 +45,10 @@ class Context(NamedTuple):
 class Parts:
     def __init__(self, directive: syntax.Directive, signature: Signature, context: Context) -> None:
         self.directive, self.signature, self.context = directive, signature, context
-        self.scope, self.model = context.declared.scope, context.declared.model
+        self.symbols, self.model = context.declared.symbols, context.declared.model
         self.name = f"`{directive.name.keyword}`"
         self.subject: list[syntax.Expression] = []
-        self.table: syntax.Table | None = None
+        self.tables: list[syntax.Table] = []
         self.flags: set[str] = set()
         named: list[syntax.Attribute] = []
         for phrase in directive.phrases:
@@ -58,9 +58,9 @@ class Parts:
         misplaced = {
             a.name.text: f"a finding follows `given`, as in `given {a.span.text}`"
             for a in named
-            if a.name.text in self.scope.nodes
+            if a.name.text in self.symbols.nodes
         }
-        reporter = self.scope.reporter
+        reporter = self.symbols.reporter
         self.attributes = Attributes(named, signature.attributes, self.name, reporter, misplaced)
 
         self.clauses: dict[str, list[syntax.Expression]] = {name: [] for name in CLAUSES}
@@ -71,11 +71,11 @@ class Parts:
         self.do: tuple[Reading | InState, ...] = ()
         self.on: tuple[str, ...] = ()
         with reporter:
-            self.given = findings(self.scope, self.clauses["given"])
+            self.given = findings(self.symbols, self.clauses["given"])
         with reporter:
-            self.do = interventions(self.scope, self.clauses["do"])
+            self.do = interventions(self.symbols, self.clauses["do"])
         with reporter:
-            self.on = tuple(dict.fromkeys(self.each(self.scope.node, self.clauses["on"])))
+            self.on = tuple(dict.fromkeys(self.each(self.symbols.node, self.clauses["on"])))
 
     def _place(self, items: Sequence[syntax.Expression]) -> None:
         follows_subject = bool(self.subject)
@@ -83,7 +83,7 @@ class Parts:
             if isinstance(item, syntax.Name) and item.keyword in self.signature.flags:
                 self.flags.add(item.keyword)
             elif isinstance(item, syntax.Table) and self.directive.name.keyword == "calibrate":
-                self.table = item
+                self.tables.append(item)
             elif follows_subject:
                 raise self.stray(item)
             else:
@@ -117,7 +117,7 @@ class Parts:
         """Every item lowered, with a message for each that fails."""
         lowered = []
         for item in items:
-            with self.scope.reporter:
+            with self.symbols.reporter:
                 lowered.append(lower(item))
         if len(lowered) < len(items):
             raise AlreadyReported
@@ -155,7 +155,7 @@ class Parts:
         parent, child = arc
         if parent in self.declared(child).parents:
             return
-        if parent in self.scope.doubtful or arc in self.model.arcs or not self.scope.whole:
+        if parent in self.symbols.doubtful or arc in self.model.arcs or not self.symbols.whole:
             raise AlreadyReported
         parents = listing([f"`{spell(name)}`" for name in self.declared(child).parents])
         advice = (

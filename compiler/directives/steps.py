@@ -40,7 +40,7 @@ class Step(NamedTuple):
 
 
 def lower_directives(statements: Iterable[syntax.Statement], context: Context) -> list[Step]:
-    reporter, steps = context.declared.scope.reporter, []
+    reporter, steps = context.declared.symbols.reporter, []
     for directive in statements:
         if not isinstance(directive, syntax.Directive):
             continue

@@ -6,10 +6,10 @@ from importlib import import_module
 from os.path import splitext
 from typing import TYPE_CHECKING
 
-from gbnc.compiler.files import whole_file
 from gbnc.compiler.formats.importer import Importer
 from gbnc.compiler.reporter import Reporter
 from gbnc.grammar.diagnostics import Mistake
+from gbnc.grammar.source import whole_file
 from gbnc.runtime.model import Model
 from gbnc.runtime.spelling import listing
 

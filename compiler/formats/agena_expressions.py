@@ -11,7 +11,7 @@ from lark import Lark, Token, Tree, UnexpectedInput
 
 from gbnc.compiler.formats.importer import is_variance
 from gbnc.compiler.formats.infix import Notation
-from gbnc.compiler.formats.messages import excerpt
+from gbnc.grammar.diagnostics import excerpt
 from gbnc.runtime.distributions import TNormal
 from gbnc.runtime.formulas import (
     FUNCTIONS,

@@ -11,8 +11,8 @@ from gbnc.compiler.files import decode
 from gbnc.compiler.formats.bif_tables import Block, add_tables
 from gbnc.compiler.formats.bif_text import masked, names, unmasked
 from gbnc.compiler.formats.importer import Importer
-from gbnc.compiler.formats.messages import excerpt, malformed
-from gbnc.grammar.diagnostics import Mistake
+from gbnc.compiler.formats.messages import malformed
+from gbnc.grammar.diagnostics import Mistake, excerpt
 from gbnc.grammar.source import Source, Span
 from gbnc.runtime.model import States
 from gbnc.runtime.spelling import counted, spell

@@ -5,8 +5,9 @@ import re
 from gbnc.compiler.formats.cmpx_tables import TableReader
 from gbnc.compiler.formats.importer import Importer
 from gbnc.compiler.formats.json_tree import Json, parse_json
-from gbnc.compiler.formats.messages import excerpt, malformed, named, note, unknown_state
+from gbnc.compiler.formats.messages import malformed, named, note, unknown_state
 from gbnc.compiler.reporter import AlreadyReported, declared_twice
+from gbnc.grammar.diagnostics import excerpt
 from gbnc.grammar.source import Span
 from gbnc.runtime.distributions import Method
 from gbnc.runtime.findings import Finding, InState, Likelihood

@@ -9,9 +9,9 @@ from gbnc.compiler.formats.agena_expressions import Untranslatable, parse_expres
 from gbnc.compiler.formats.folding import folded
 from gbnc.compiler.formats.importer import Importer, Shape
 from gbnc.compiler.formats.json_tree import Json
-from gbnc.compiler.formats.messages import excerpt, malformed
+from gbnc.compiler.formats.messages import malformed
 from gbnc.compiler.reporter import placed
-from gbnc.grammar.diagnostics import Mistake
+from gbnc.grammar.diagnostics import Mistake, excerpt
 from gbnc.runtime.arrays import Floats
 from gbnc.runtime.distributions import By, Distribution, Method, parents_of
 from gbnc.runtime.errors import RunError

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from typing import TYPE_CHECKING, NamedTuple
 
-from gbnc.compiler.files import whole_file
-from gbnc.compiler.formats.messages import excerpt, named, note
+from gbnc.compiler.formats.messages import named, note
 from gbnc.compiler.reporter import Reporter
-from gbnc.grammar.diagnostics import Mistake
+from gbnc.grammar.diagnostics import Mistake, excerpt
+from gbnc.grammar.source import whole_file
 from gbnc.runtime.arrays import Floats
 from gbnc.runtime.distributions import By, Distribution, Probabilities
 from gbnc.runtime.factors import Table

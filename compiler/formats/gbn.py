@@ -16,10 +16,11 @@ from gbnc.compiler.formats.infix import Notation
 from gbnc.grammar.layout import INDENT, WIDTH
 from gbnc.grammar.source import Source
 from gbnc.runtime.distributions import By, Distribution, Method, NoisyOr, Probabilities, TNormal
-from gbnc.runtime.findings import Finding, InState, Reading
+from gbnc.runtime.findings import Finding
 from gbnc.runtime.formulas import Formula, Weighted, mentions
 from gbnc.runtime.model import DiscreteNode, GaussianNode, Model, Node, Setting, States
 from gbnc.runtime.spelling import quoted, spell, spell_arc, spell_number, spell_state
+from gbnc.runtime.wording import spell_finding
 
 T = TypeVar("T")
 
@@ -214,24 +215,9 @@ def _state_list(states: States) -> str:
 
 
 def _scenario(name: str, findings: tuple[Finding, ...], model: Model) -> str:
-    return _wrapped(f"scenario {spell(name)}: {', '.join(_finding(f, model) for f in findings)}")
-
-
-def _finding(finding: Finding, model: Model) -> str:
-    node = spell(finding.node)
-    if isinstance(finding, Reading):
-        error = f" +- {spell_number(finding.sd)}" if finding.sd else ""
-        return f"{node}={spell_number(finding.value)}{error}"
-    states = model.states(finding.node)
-    if isinstance(finding, InState):
-        return f"{node}={spell_state(states.names[finding.state])}"
-    weights = list(finding.weights)
-    if states.ordered and set(weights) == {0, 1}:
-        if weights == sorted(weights):
-            return f"{node}>={spell_state(states.names[weights.index(1)])}"
-        if weights == sorted(weights, reverse=True):
-            return f"{node}<={spell_state(states.names[weights.index(0) - 1])}"
-    return f"{node}=LIKELIHOOD({', '.join(map(spell_number, weights))})"
+    return _wrapped(
+        f"scenario {spell(name)}: {', '.join(spell_finding(f, model) for f in findings)}"
+    )
 
 
 def _spaced(statements: list[str]) -> Iterator[str]:

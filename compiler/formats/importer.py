@@ -16,11 +16,10 @@ from gbnc.compiler.assemble import (
     require_table,
     unknown_node,
 )
-from gbnc.compiler.files import whole_file
-from gbnc.compiler.formats.messages import excerpt, malformed, named, note
+from gbnc.compiler.formats.messages import malformed, named, note
 from gbnc.compiler.reporter import AlreadyReported, declared_twice
-from gbnc.grammar.diagnostics import Mistake, unknown
-from gbnc.grammar.source import Span
+from gbnc.grammar.diagnostics import Mistake, excerpt, unknown
+from gbnc.grammar.source import Span, whole_file
 from gbnc.runtime.arrays import Floats
 from gbnc.runtime.distributions import Probabilities
 from gbnc.runtime.limits import LARGEST
@@ -196,8 +195,9 @@ class Importer(Draft):
             raise Mistake("unknown-network", message, whole_file(self.file), "leave the option out")
         return super().finish()
 
-    def _check_table(self, node: DiscreteNode) -> None:
-        """`define_table` has done so, before the table was allocated."""
+    def _check_table(self, node: DiscreteNode) -> int:
+        """`define_table` has checked it, and it is already held."""
+        return 0
 
     def _report_undefined(self) -> None:
         refused = {name for spans in self._refusals.values() for name in spans}

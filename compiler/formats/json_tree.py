@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 
 from gbnc.compiler.files import decode
 from gbnc.compiler.formats.importer import finite
-from gbnc.compiler.formats.messages import excerpt, malformed, too_deep
+from gbnc.compiler.formats.messages import malformed, too_deep
 from gbnc.compiler.reporter import Reporter, declared_twice
+from gbnc.grammar.diagnostics import excerpt
 from gbnc.grammar.source import Source, Span
 
 T = TypeVar("T")

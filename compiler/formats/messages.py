@@ -12,12 +12,6 @@ def named(names: Iterable[str]) -> str:
     return listing([f"`{spell(name)}`" for name in names])
 
 
-def excerpt(text: str) -> str:
-    """Enough of a file's text to recognise it by, in backticks."""
-    text = "".join(c if c.isprintable() else "?" for c in " ".join(text[:200].split()))
-    return f"`{text if len(text) <= 40 else text[:39] + '…'}`"
-
-
 def note(reporter: Reporter, code: str, message: str, span: Span, help: str) -> None:
     reporter.add(Diagnostic(code, message, span, help, severity="note"))
 

@@ -15,8 +15,9 @@ from gbnc.compiler.assemble import require_table
 from gbnc.compiler.files import decode
 from gbnc.compiler.formats.folding import folded
 from gbnc.compiler.formats.importer import Importer, bad_variance, finite, is_variance, numbers
-from gbnc.compiler.formats.messages import excerpt, malformed
+from gbnc.compiler.formats.messages import malformed
 from gbnc.compiler.reporter import AlreadyReported, declared_twice
+from gbnc.grammar.diagnostics import excerpt
 from gbnc.grammar.source import Source, Span
 from gbnc.runtime.distributions import By
 from gbnc.runtime.model import GaussianNode, Setting

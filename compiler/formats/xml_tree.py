@@ -13,12 +13,11 @@ from xml.parsers import expat
 
 import numpy as np
 
-from gbnc.compiler.files import whole_file
 from gbnc.compiler.formats.importer import Importer, Shape, numbers
-from gbnc.compiler.formats.messages import excerpt, malformed, too_deep
+from gbnc.compiler.formats.messages import malformed, too_deep
 from gbnc.compiler.reporter import Reporter, declared_twice
-from gbnc.grammar.diagnostics import Mistake
-from gbnc.grammar.source import Source, Span
+from gbnc.grammar.diagnostics import Mistake, excerpt
+from gbnc.grammar.source import Source, Span, whole_file
 from gbnc.runtime.distributions import Probabilities
 
 _WORD = re.compile(r"\S+")

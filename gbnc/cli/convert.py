@@ -18,14 +18,15 @@ def run(options: Namespace, session: Session) -> int:
         text = write_model(program.network, options.target, reporter)
     if reporter.errors:
         return BAD_INPUT
-    with session.output(Path(options.target)) as stream:
-        stream.write(text)
+    session.write_model(Path(options.target), text)
     if program.gathered and not options.target.lower().endswith((".dot", ".mmd")):
         file = program.gathered.files[0]
         directives = [s.span for s in file.statements if isinstance(s, syntax.Directive)]
-        for span in [*directives, *file.comments][:1]:
+        if spans := [*directives, *file.comments]:
             message = "directives and comments are not carried over"
             reporter.add(
-                Diagnostic("model-only", message, span, "keep this spec for them", severity="note")
+                Diagnostic(
+                    "model-only", message, spans[0], "keep this spec for them", severity="note"
+                )
             )
     return FINE

@@ -8,10 +8,10 @@ from gbnc.cli import BAD_INPUT, FAILED_CHECK, FINE
 from gbnc.cli.revisions import Revision
 from gbnc.cli.session import Session
 from gbnc.compiler.program import Program, compile_file
+from gbnc.diffing import compare
 from gbnc.render.report import Report, Section, sources_of
 from gbnc.runtime.answers import keys_of
 from gbnc.runtime.expectations import Check
-from gbnc.versions import compare
 
 
 def run(options: Namespace, session: Session) -> int:
@@ -60,4 +60,12 @@ def _load(name: str, session: Session) -> Program:
     if not revision.has(path) and revision.has(revision.root / path):  # git's own way to read it
         path = Path(os.path.relpath(revision.root / path))
     data, reporter = revision.read(path, session.reporter), session.reporter
-    return compile_file(path, data, reporter, revision.read, False, session.options.network, name)
+    return compile_file(
+        path,
+        data,
+        reporter,
+        revision.read,
+        directives=False,
+        network=session.options.network,
+        name=name,
+    )

@@ -1,35 +1,25 @@
 """`gbnc fmt`"""
 
-import gc
 import sys
 from argparse import Namespace
 from pathlib import Path
 
 from gbnc.cli import FAILED_CHECK, FINE
 from gbnc.cli.session import Session
-from gbnc.compiler.files import (
-    STANDARD_INPUT,
-    decode,
-    read_bytes,
-    replacing,
-    require_suffix,
-    whole_file,
-)
+from gbnc.compiler.files import STANDARD_INPUT, decode, read_bytes, require_suffix
 from gbnc.compiler.reporter import AlreadyReported
+from gbnc.compiler.saving import replacing
 from gbnc.formatting import formatted, unified_diff
-from gbnc.grammar.parser import parse
+from gbnc.grammar.parser import parse, without_collecting
+from gbnc.grammar.source import whole_file
 from gbnc.render.cells import visible
 
 
 def run(options: Namespace, session: Session) -> int:
     changed = False
-    gc.disable()  # many new objects and no garbage
-    try:
-        for name in dict.fromkeys(options.files):
-            with session.reporter:
-                changed |= _format(name, options, session)
-    finally:
-        gc.enable()
+    for name in dict.fromkeys(options.files):
+        with session.reporter, without_collecting():
+            changed |= _format(name, options, session)
     return FAILED_CHECK if changed and options.check else FINE
 
 
@@ -40,6 +30,8 @@ def _format(name: str, options: Namespace, session: Session) -> bool:
         name = "<stdin>"
     else:
         advice = "only specs are formatted; make one of another tool's file with `gbnc convert`"
+        if path.is_dir():
+            advice = f"name its files, as `gbnc fmt {path / '*.gbn'}`"
         require_suffix(path, (".gbn",), whole_file(name), advice)
     with session.progress.of(f"formatting {name}"):
         file = parse(decode(name, read_bytes(path, reporter)))

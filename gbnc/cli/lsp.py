@@ -6,8 +6,8 @@ from importlib.util import find_spec
 
 from gbnc.cli import FINE
 from gbnc.cli.session import Session
-from gbnc.compiler.files import whole_file
 from gbnc.grammar.diagnostics import Mistake
+from gbnc.grammar.source import whole_file
 
 
 def run(options: Namespace, session: Session) -> int:

@@ -5,17 +5,17 @@ import os
 import subprocess
 from pathlib import Path
 
-from gbnc.compiler.files import read_stream, whole_file
+from gbnc.compiler.files import read_stream
 from gbnc.compiler.reporter import Reporter
 from gbnc.grammar.diagnostics import Mistake
-from gbnc.grammar.source import Span
+from gbnc.grammar.source import Span, whole_file
 
 
 class Revision:
     def __init__(self, name: str, path: Path) -> None:
         """The revision of the repository that holds the path."""
         self.name, self._place = name, whole_file(f"{name}:{path}")
-        self._folder = next(folder for folder in path.resolve().parents if folder.is_dir())
+        self._folder = next(filter(os.path.isdir, Path(os.path.realpath(path)).parents), Path())
         if (root := self._git("rev-parse", "--show-toplevel")) is None:
             message = f"`{path}` is not in a git repository"
             raise Mistake("git", message, self._place, "name two files, as `gbnc diff OLD NEW`")
@@ -41,7 +41,7 @@ class Revision:
         return read_stream(path, io.BytesIO(data), reporter, span)
 
     def _blob(self, question: str, path: Path) -> bytes | None:
-        inside = Path(os.path.relpath(path.resolve(), self.root)).as_posix()
+        inside = Path(os.path.relpath(os.path.realpath(path), self.root)).as_posix()
         return self._git("cat-file", question, "--end-of-options", f"{self.name}:{inside}")
 
     def _git(self, *arguments: str) -> bytes | None:

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from gbnc.cli import BAD_INPUT, FAILED_CHECK, FINE
 from gbnc.cli.session import Session
-from gbnc.compiler.files import STANDARD_INPUT, whole_file
+from gbnc.compiler.files import STANDARD_INPUT
 from gbnc.compiler.program import compile_directives
 from gbnc.grammar.diagnostics import Mistake
-from gbnc.grammar.source import Source
+from gbnc.grammar.source import Source, whole_file
 from gbnc.render.report import Section, report_on
 from gbnc.results import Result, execute
+from gbnc.runtime.view import Code
 
 _POLL_SECONDS = 0.2
 
@@ -43,6 +44,16 @@ def _once(options: Namespace, session: Session) -> int:
     if session.format == "json":
         described = {"title": model.title, "nodes": list(model.nodes), "arcs": model.arcs}
         session.write_json({"model": described, "results": map(Result.fields, results())})
+    elif (
+        session.format == "gbn" and session.target and [s.directive for s in steps] == ["simplify"]
+    ):
+        (result,) = results()
+        if not result.error:
+            target, session.target, session.format = session.target, None, "text"
+            session.write_model(target, result.source)
+            section = result.section()
+            blocks = (block for block in section.blocks if not isinstance(block, Code))
+            session.write_report(report_on(program, [section._replace(blocks=blocks)]))
     elif steps:
         session.write_report(report_on(program, map(Result.section, results())))
     else:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import errno
 import gc
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
@@ -11,11 +13,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from gbnc.cli import BAD_INPUT
+from gbnc.cli import BAD_INPUT, silence_output
 from gbnc.cli.progress import Progress
-from gbnc.compiler.files import read_bytes, replacing, whole_file
+from gbnc.compiler.files import read_bytes
 from gbnc.compiler.reporter import Reporter, in_reading_order, placed
+from gbnc.compiler.saving import protect_handwork, replacing, unwritable
 from gbnc.grammar.diagnostics import Mistake
+from gbnc.grammar.source import whole_file
 from gbnc.render.screen import Screen
 from gbnc.runtime.errors import RunError
 from gbnc.runtime.limits import Limits
@@ -24,8 +28,15 @@ if TYPE_CHECKING:
     from gbnc.compiler.program import Program
     from gbnc.render.report import Report
 
-_FORMAT_OF = {".json": "json", ".csv": "csv", ".md": "markdown", ".html": "html"}
-_FRAMES_PER_LEVEL = 10
+_FORMAT_OF = {
+    ".json": "json",
+    ".csv": "csv",
+    ".md": "markdown",
+    ".html": "html",
+    ".htm": "html",
+    ".gbn": "gbn",
+}
+_NOT_WRITTEN = (".pdf", ".png", ".svg", ".doc", ".docx", ".xls", ".xlsx", ".ods")
 
 
 class Session:
@@ -33,23 +44,36 @@ class Session:
         self.options = options
         self.reporter = Reporter(Limits(**dict(options.limit)))
         self.progress = Progress()
-        self.target = Path(options.output) if options.output not in (None, "-") else None
+        self.target = (
+            Path(options.output) if options.output not in (None, "-", "/dev/stdout") else None
+        )
         suffix = self.target.suffix.lower() if self.target and options.command != "sample" else ""
         self.format: str = options.format or _FORMAT_OF.get(suffix, "text")
         self._printed_json = False
         self._messages_shown = 0
-        depth = min(_FRAMES_PER_LEVEL * self.reporter.limits.nesting + 1000, 1_000_000)
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), depth))
 
     def run(self, command: Callable[[Namespace, Session], int]) -> int:
         """The command's exit status. Whatever it reported is shown, however it ends."""
         status = BAD_INPUT
         here = whole_file(getattr(self.options, "file", "gbnc"))
         with self.reporter:
+            if self.target and self.target.suffix.lower() in _NOT_WRITTEN:
+                message = f"gbnc does not write {self.target.suffix} files"
+                advice = "write `.html`, which a browser prints, or `.csv` for a spreadsheet"
+                raise Mistake("unknown-format", message, whole_file(str(self.target)), advice)
             try:
                 status = command(self.options, self)
+                sys.stdout.flush()
             except RunError as error:
                 raise placed(error, here) from None
+            except OSError as error:
+                if isinstance(error, BrokenPipeError) or error.errno != errno.ENOSPC:
+                    raise
+                silence_output()
+                self._printed_json = True
+                raise unwritable(
+                    Path("<stdout>"), f"cannot write: {error.strerror}", "free some space"
+                ) from None
             except MemoryError:
                 advice = "free some, or have gbnc refuse sooner with `--limit memory=N`"
                 raise Mistake(
@@ -90,15 +114,17 @@ class Session:
         if target is None:
             yield sys.stdout
             return
-        if target.is_file() and any(
-            p.exists() and p.samefile(target) for p in self.reporter.files_read
-        ):
+        inputs = filter(os.path.exists, self.reporter.files_read)
+        if os.path.isfile(target) and any(path.samefile(target) for path in inputs):
             message = f"`{target}` is an input, and the output would replace it"
-            raise Mistake(
-                "unwritable-file", message, whole_file(str(target)), "choose another name"
-            )
+            raise unwritable(target, message, "choose another name")
         with replacing(target) as stream:
             yield stream
+
+    def write_model(self, target: Path, text: str) -> None:
+        protect_handwork(target, text, self.reporter)
+        with self.output(target) as stream:
+            stream.write(text)
 
     def write_json(self, keys: dict[str, Any]) -> None:
         from gbnc.render import json_object
@@ -112,6 +138,11 @@ class Session:
 
     def write_report(self, report: Report) -> None:
         self.show_messages()
+        if self.format == "gbn":
+            message, place = "a report is not a spec", whole_file(str(self.target))
+            raise Mistake(
+                "unknown-format", message, place, "only one `simplify` writes a .gbn file"
+            )
         with self.output(self.target) as stream:
             if self.format == "text":
                 from gbnc.render import terminal

@@ -43,7 +43,7 @@ def hover(compiled: Compiled, offset: int) -> tuple[Span, list[str]] | None:
 
 
 def _declared(compiled: Compiled, symbol: Symbol) -> list[str]:
-    constants = compiled.program.declared.scope.constants
+    constants = compiled.program.declared.symbols.constants
     if symbol.kind == "constant" and symbol.name in constants:
         return [f"let {spell(symbol.name)} = {number(constants[symbol.name], 12)}"]
     statement = statement_of(symbol.owner or symbol, compiled.outline)

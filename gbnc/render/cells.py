@@ -10,6 +10,7 @@ from gbnc.runtime.view import Cell, Fact, Measured
 _UNSEEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 FACT_DIGITS = 6
+CHECK_DIGITS = 15  # so that a failed check never shows the very number that it wanted
 
 
 def visible(text: str) -> str:
@@ -35,7 +36,7 @@ def shown(cell: Cell, kind: str = "number", digits: int = 4) -> str:
     if kind == "probability":
         if 0.99995 <= cell < 1 - 1e-12:
             return ">0.9999"
-        return f"{cell:.4f}" if cell >= 0.001 else number(cell, 2)
+        return f"{cell:.4f}" if cell >= 0.001 else "<1e-9" if 0 < cell < 1e-9 else number(cell, 2)
     if kind == "share" and math.isfinite(cell):
         if 0.9995 <= cell < 1 - 1e-12:
             return ">99.9%"
@@ -45,12 +46,14 @@ def shown(cell: Cell, kind: str = "number", digits: int = 4) -> str:
 
 def _measured(value: float, precision: float, digits: int) -> str:
     if not precision:  # an exact value
-        return number(value, 12)
+        return number(value, 15)
     if math.isfinite(precision) and math.isfinite(value):
         if abs(value) < 1e-12 * precision:
             return "0"
         extra = math.floor(math.log10(abs(value))) - math.floor(math.log10(precision))
-        digits = min(15, max(digits, extra + 3))
+        digits = min(17, max(digits, extra + 3))
+    while digits > 15 and float(f"{value:.{digits - 1}g}") == value:  # more would be binary noise
+        digits -= 1
     return number(value, digits)
 
 

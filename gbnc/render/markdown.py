@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TextIO
 
-from gbnc.render.cells import FACT_DIGITS, remark_of, shown, visible
+from gbnc.render.cells import CHECK_DIGITS, FACT_DIGITS, remark_of, shown, visible
 from gbnc.render.report import Report, Section
-from gbnc.runtime.view import Block, Code, Density, Fact, Note, Rows, Shades
+from gbnc.runtime.view import Block, Code, Density, Fact, Note, Rows
 
 # An underscore inside a word is no markup. `@`, `:` and `www.` would make mentions and links.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$#!@]|(?<!\w)_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=]")
@@ -52,7 +52,7 @@ def _section(section: Section) -> Iterator[str]:
             f"- ✅ {_inline(check.expect)}"
             if check.passed
             else f"- ❌ expected {_inline(check.expect)}, "
-            f"but found {_text(shown(check.found, digits=10))}"
+            f"but found {_text(shown(check.found, digits=CHECK_DIGITS))}"
             for check in section.checks
         )
     if section.error:
@@ -72,13 +72,8 @@ def _block(block: Block) -> Iterator[str]:
         case Code():
             yield _fenced(block.text)
         case Rows(chart=chart) if not isinstance(chart, Density):
-            across = (
-                chart.across
-                if isinstance(chart, Shades) and not block.title.startswith(chart.across)
-                else ""
-            )
-            if block.title:
-                yield f"**{_text(block.title)}**" + f", with {_text(across)} across" * bool(across)
+            if block.caption:
+                yield f"**{_text(block.caption)}**"
             yield "\n".join(_table(block))
 
 

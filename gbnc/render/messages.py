@@ -20,7 +20,7 @@ def write(diagnostics: Sequence[Diagnostic], stream: TextIO, screen: Screen) -> 
         stream.writelines(f"{line}\n" for line in (*_lines(diagnostic, screen), ""))
     errors = sum(diagnostic.severity == "error" for diagnostic in diagnostics)
     if len(listed) < len(diagnostics):
-        stream.write(f"… and {len(diagnostics) - len(listed):,} more; --full shows them\n")
+        stream.write(f"… and {len(diagnostics) - len(listed):,} more; {screen.the_rest}\n")
     if errors > 1:
         stream.write(f"{screen.paint(counted(errors, 'error'), _COLOURS['error'])}\n")
 

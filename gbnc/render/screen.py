@@ -16,6 +16,7 @@ class Screen(NamedTuple):
     width: int = _PIPE_WIDTH
     colour: bool = False
     shorten: bool = False  # cut long tables short
+    the_rest: str = "--full shows them"
 
     @classmethod
     def of(cls, stream: TextIO, full: bool = False) -> "Screen":

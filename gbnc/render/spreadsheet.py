@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
 from typing import TextIO
 
+from gbnc.grammar.source import LINE_END
 from gbnc.render.report import Report, Section
 from gbnc.runtime.view import Cell, Code, Density, Fact, Measured, Note, Rows
 
@@ -15,13 +16,14 @@ _NUMBER = re.compile(r"[-+]?[0-9]+\.?[0-9]*")
 Table = Iterable[Sequence[Cell]]
 
 
-def as_text(cell: str) -> str:
+def inert(cell: str) -> str:
     """With an apostrophe in front, if a spreadsheet would take it for a formula."""
+    cell = LINE_END.sub("\n", cell) if "\r" in cell else cell  # csv would not quote a lone CR
     return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
 
 def write_rows(rows: Iterable[Iterable[object]], stream: TextIO) -> None:
-    """Rows whose text has been through `as_text`."""
+    """Rows whose text has been through `inert`."""
     csv.writer(stream, lineterminator="\n").writerows(rows)
 
 
@@ -36,7 +38,7 @@ def _raw(row: Sequence[Cell]) -> list[object]:
     return [
         cell
         if type(cell) is float
-        else as_text(cell)
+        else inert(cell)
         if isinstance(cell, str)
         else cell.value
         if isinstance(cell, Measured)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import TextIO
 
-from gbnc.render.cells import FACT_DIGITS, remark_of, shown, visible
+from gbnc.render.cells import CHECK_DIGITS, FACT_DIGITS, remark_of, shown, visible
 from gbnc.render.report import Report, Section
 from gbnc.render.screen import Screen, width_of, wrap
 from gbnc.render.terminal_charts import density
 from gbnc.render.terminal_tables import table
-from gbnc.runtime.view import Block, Code, Density, Fact, Note, Rows, Shades
+from gbnc.runtime.view import Block, Code, Density, Fact, Note, Rows
 
 _INDENT = "  "
 _MOST_BLOCKS = 60
@@ -39,10 +39,8 @@ def write(report: Report, stream: TextIO, screen: Screen) -> None:
 def as_text(report: Report) -> str:
     """Short and plain, for Python's `repr`."""
     stream = io.StringIO()
-    write(report, stream, Screen(shorten=True))
-    return (
-        stream.getvalue().replace("--full shows them", "the result's attributes hold them").rstrip()
-    )
+    write(report, stream, Screen(shorten=True, the_rest="the result's attributes hold them"))
+    return stream.getvalue().rstrip()
 
 
 def _section(section: Section, screen: Screen) -> Iterator[str]:
@@ -60,9 +58,9 @@ def _section(section: Section, screen: Screen) -> Iterator[str]:
         yield from (f"{_INDENT}{line}" if line else "" for line in _block(block, width, screen))
         previous = block
     if left := sum(1 for _ in blocks):
-        yield _INDENT + screen.paint(f"… {left:,} more tables; --full shows them", "dim")
+        yield _INDENT + screen.paint(f"… {left:,} more tables; {screen.the_rest}", "dim")
     for check in section.checks:
-        found = "" if check.passed else f", but found {shown(check.found, digits=10)}"
+        found = "" if check.passed else f", but found {shown(check.found, digits=CHECK_DIGITS)}"
         mark, style = ("✓", "green") if check.passed else ("✗ expected", "bold red")
         yield from _paragraph(f"{mark} {check.expect}{found}", style, screen)
     if section.error:
@@ -86,13 +84,12 @@ def _block(block: Block, width: int, screen: Screen) -> Iterator[str]:
             shown_lines = lines[: _MOST_CODE_LINES if screen.shorten else None]
             yield from (visible(line.expandtabs(4)) for line in shown_lines)
             if left := len(lines) - len(shown_lines):
-                yield screen.paint(f"… {left:,} more lines; --full shows them", "dim")
+                yield screen.paint(f"… {left:,} more lines; {screen.the_rest}", "dim")
         case Rows(chart=chart):
-            title = block.title
-            if isinstance(chart, Shades) and chart.across and not title.startswith(chart.across):
-                title += f", with {chart.across} across"
-            if title:
-                yield from (screen.paint(line, "bold") for line in wrap(visible(title), width))
+            if block.caption:
+                yield from (
+                    screen.paint(line, "bold") for line in wrap(visible(block.caption), width)
+                )
             if isinstance(chart, Density):
                 yield from density(block, chart, width - 10, screen)
             else:

@@ -65,15 +65,16 @@ def _ranges(
 
 
 def shaded(text: str, share: float, screen: Screen) -> str:
-    """The text and one more column, darker for a larger share."""
+    """The text and two more columns, darker for a larger share."""
     share = min(abs(share), 1.0)
     if not screen.colour:
-        indent = len(text) - len(text.lstrip())
-        return text[:indent] + _SHADES[round(share * (len(_SHADES) - 1))] + text[indent:]
+        return f"{text} {_SHADES[round(share * (len(_SHADES) - 1))]}"
     if share < 0.02:
-        return " " + text
+        return f" {text} "
     level = min(int(share * len(_BLUES)), len(_BLUES) - 1)
-    return screen.paint(" " + text, f"color({231 if level >= 4 else 16}) on color({_BLUES[level]})")
+    return screen.paint(
+        f" {text} ", f"color({231 if level >= 4 else 16}) on color({_BLUES[level]})"
+    )
 
 
 def density(block: Rows, chart: Density, width: int, screen: Screen) -> Iterator[str]:

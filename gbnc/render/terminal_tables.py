@@ -15,6 +15,7 @@ _NARROWEST_TEXT = 18
 _NARROWEST_BAR = 8
 _WANTED_BAR = 12
 _WIDEST_BAR = 30
+_LONGEST_TAIL = 9  # past this, lining up would push the short numbers far from their title
 _GAP = "  "
 
 
@@ -35,7 +36,7 @@ def table(block: Rows, width: int, screen: Screen) -> Iterator[str]:
     chart, drawings = block.chart, None
     if isinstance(chart, Shades):
         laid[chart.first :] = _shade(laid[chart.first :], rows, chart, screen)
-    if isinstance(chart, Bars | Curve | Ranges):
+    if isinstance(chart, Bars | Curve | Ranges) and _width(_narrowed(laid, width)) <= width:
         laid = _narrowed(laid, width - _WANTED_BAR - len(_GAP))
         room = min(width - _width(laid) - len(_GAP), _WIDEST_BAR)
         if room >= _NARROWEST_BAR:
@@ -56,7 +57,7 @@ def table(block: Rows, width: int, screen: Screen) -> Iterator[str]:
         if count
     ]
     if hidden:
-        yield screen.paint(f"… {' and '.join(hidden)}; --full shows them", "dim")
+        yield screen.paint(f"… {' and '.join(hidden)}; {screen.the_rest}", "dim")
 
 
 def _lay_out(column: Column, cells: Sequence[Cell]) -> _Laid:
@@ -64,7 +65,7 @@ def _lay_out(column: Column, cells: Sequence[Cell]) -> _Laid:
     numeric = column.kind != "text"
     if column.kind == "number":  # line up the decimal points
         tails = [len(text.lstrip("-0123456789∞")) for text in texts]
-        longest = max(tails)
+        longest = max(tails) if max(tails) <= _LONGEST_TAIL else 0
         texts = [text + " " * (longest - tail) for text, tail in zip(texts, tails, strict=True)]
     if not any(map(str.strip, texts)):
         title = ""
@@ -85,7 +86,7 @@ def _shade(
                 shaded(text.rjust(width), value / full, screen)
                 for text, value in zip(texts, column, strict=True)
             ],
-            width + 1,
+            width + 2,
             True,
         )
         for (title, texts, width, _), column in zip(grid, values, strict=True)

@@ -11,7 +11,7 @@ from gbnc.runtime.analyses.ranking import descending
 from gbnc.runtime.errors import RunError
 from gbnc.runtime.network import Network
 from gbnc.runtime.spelling import listing, spell
-from gbnc.runtime.view import Bars, Block, Cell, Column, Fact, Rows, titled
+from gbnc.runtime.view import Bars, Block, Cell, Column, Fact, Measured, Rows, titled
 
 
 @dataclass(slots=True)
@@ -60,8 +60,11 @@ class BudgetAnswer:
 
     def view(self, network: Network) -> Iterator[Block]:
         nodes, ancestors = network.model.nodes, set(network.ancestors([self.node]))
-        name = titled(f"sd({self.node})", None, nodes[self.node].unit)
-        yield Fact(name, math.sqrt(self.var), "variance {}", (self.var,))
+        unit, sd = nodes[self.node].unit, math.sqrt(self.var)
+        yield Fact(
+            titled(f"mean({self.node})", None, unit), Measured(network.origin(self.node), sd)
+        )
+        yield Fact(titled(f"sd({self.node})", None, unit), sd, "variance {}", (self.var,))
         numbers = (
             Column(title, "number") for title in ("own sd", "sensitivity", "adds sd", "adds var")
         )

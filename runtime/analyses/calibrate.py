@@ -86,16 +86,16 @@ class Calibration(Candidate):
 
 
 @dataclass(frozen=True)
-class Question:
+class CaseToJudge:
     given: dict[str, str]
     declared: list[float]
 
 
 @dataclass(frozen=True)
-class Questions:
+class Questionnaire:
     node: str
     states: tuple[str, ...]
-    questions: list[Question]
+    questions: list[CaseToJudge]
     source: str
 
     def view(self, network: Network) -> Iterable[Block]:
@@ -154,11 +154,11 @@ class Calibrate:
         )
 
 
-def _ask(declared: TNormal, cases: Ints, family: Family) -> Questions:
+def _ask(declared: TNormal, cases: Ints, family: Family) -> Questionnaire:
     node = family.node
     rows = np.exp(row_logs(declared, family, cases))
     questions = [
-        Question(family.given(c), row.tolist()) for c, row in zip(cases, rows, strict=True)
+        CaseToJudge(family.given(c), row.tolist()) for c, row in zip(cases, rows, strict=True)
     ]
     heads = [", ".join(map(spell_state, each.given.values())) for each in questions]
     lines = [
@@ -168,7 +168,7 @@ def _ask(declared: TNormal, cases: Ints, family: Family) -> Questions:
         *(f"  {head}: [{_rounded(row)}]" for head, row in zip(heads, rows, strict=True)),
         "}",
     ]
-    return Questions(node.name, node.states.names, questions, "\n".join(lines))
+    return Questionnaire(node.name, node.states.names, questions, "\n".join(lines))
 
 
 def _rounded(row: Floats) -> str:

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from gbnc.runtime.distributions import Distribution, Method, NoisyOr, Probabilities, TNormal
+from gbnc.runtime.distributions import Distribution, NoisyOr, Probabilities, TNormal
 from gbnc.runtime.factors import align
 from gbnc.runtime.formulas import Formula, Operation, Weighted, mentions
 from gbnc.runtime.gaussian.equation import tabulate, untabulate
@@ -21,6 +21,7 @@ Kind = Literal["node", "arc", "states", "parameter", "distribution", "method", "
 Describe = Callable[[Distribution, DiscreteNode, Model], str]
 
 _SAME = 1e-12  # relative: `sd=0.1` and `var=0.01` differ in their last bits
+_SAME_MEAN = 1e-14
 
 
 @dataclass(slots=True)
@@ -68,14 +69,16 @@ def _kind(node: Node | None) -> str | None:
 
 
 def _numbers(
-    name: str, old: dict[str, float], new: dict[str, float], rounding: float = 0.0
+    name: str, old: dict[str, float], new: dict[str, float], rounding: float | None = None
 ) -> Iterator[Change]:
+    """A mean is large beside its sd, so it comes with its own, finer allowance for rounding."""
+    relative = _SAME if rounding is None else _SAME_MEAN
     for what in {**old, **new}:
         before, after = old.get(what), new.get(what)
         if (
             before is None
             or after is None
-            or not math.isclose(before, after, rel_tol=_SAME, abs_tol=rounding)
+            or not math.isclose(before, after, rel_tol=relative, abs_tol=rounding or 0.0)
         ):
             yield Change("parameter", name, what, before, after)
 
@@ -112,7 +115,7 @@ def _gaussian(versions: Versions, old: GaussianNode, new: GaussianNode) -> Itera
     if (old.mean is None) != (new.mean is None):  # one side's number is a sum, and rounded
         equation = versions.old.equation(name)
         sizes = np.abs([versions.old.origin(parent) for parent in equation.regressors])
-        rounding = _SAME * float(np.max(np.abs(equation.coefs) @ sizes))
+        rounding = _SAME_MEAN * float(np.max(np.abs(equation.coefs) @ sizes))
     yield from _numbers(name, level(versions.old), level(versions.new), rounding)
     yield from _numbers(name, shape(versions.old, old), shape(versions.new, new))
 
@@ -137,16 +140,13 @@ def _discrete(
             describe(old.distribution, old, versions.old.model),
             describe(new.distribution, new, versions.new.model),
         )
-        if not (
-            comparable and set(old.parents) == set(new.parents) and not any(_cells(versions, name))
-        ):
+        same_family = comparable and set(old.parents) == set(new.parents)
+        if any(_cells(versions, name)) if same_family else texts[0] != texts[1]:
             yield Change("distribution", name, f"distribution of {spell(name)}", *texts)
         return
     yield from _numbers(name, before.numbers, after.numbers)
-    if before.is_ranked and _method(old.method) != _method(new.method):
-        yield Change(
-            "method", name, f"method of {spell(name)}", _method(old.method), _method(new.method)
-        )
+    if before.is_ranked and _method(old) != _method(new):
+        yield Change("method", name, f"method of {spell(name)}", _method(old), _method(new))
 
 
 def _cells(versions: Versions, name: str) -> Iterator[Change]:
@@ -160,12 +160,11 @@ def _cells(versions: Versions, name: str) -> Iterator[Change]:
         )
 
 
-def _method(method: Method) -> str:
-    details = {
-        "agena": f" points={method.points}",
-        "sample": f" samples={method.samples} seed={method.seed}",
-    }
-    return method.name + details.get(method.name, "")
+def _method(node: DiscreteNode) -> str:
+    method = node.method
+    if method.name == "sample":  # the draws go to the parents in order
+        return f"sample samples={method.samples} seed={method.seed} for {', '.join(node.parents)}"
+    return f"agena points={method.points}" if method.name == "agena" else method.name
 
 
 class _Outline:

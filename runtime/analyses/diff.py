@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from gbnc.runtime.analyses.changes import Change, Describe, changes
@@ -14,7 +13,6 @@ from gbnc.runtime.analyses.ranking import descending
 from gbnc.runtime.analyses.remove import RankedNode
 from gbnc.runtime.errors import RunError
 from gbnc.runtime.network import Network
-from gbnc.runtime.sensitivity.terms import total_of
 from gbnc.runtime.sensitivity.versions import Versions
 from gbnc.runtime.spelling import listing, spell, spell_state
 from gbnc.runtime.view import Bars, Block, Cell, Column, Lazy, Measured, Note, Rows
@@ -64,7 +62,9 @@ class DiffAnswer:
         if self.changes:
             columns = [Column(title) for title in ("what", "old", "new")]
             yield Rows(columns, Lazy(len(self.changes), self._change), "Changes")
-        if parts := [(row.node, row.kl, ratio(row.kl, self.kl)) for row in self.ranking if row.kl]:
+        if parts := [
+            (row.node, row.kl, ratio(row.kl, self.kl)) for row in self.ranking if row.kl and self.kl
+        ]:
             yield Rows(
                 [Column("node"), KL, Column("share", "share")], parts, "Each node's part", Bars(1)
             )
@@ -117,7 +117,7 @@ def difference(
 ) -> DiffAnswer:
     versions = Versions(old, new)
     for network in (old, new):
-        network.centre(name for name in network.model.nodes if name not in network.discrete)
+        network.centre(network.model.nodes)
     found = list(changes(versions, describe))
     touched = {change.node for change in found if change.kind not in ("label", "unit")}
     # With its own line unchanged, a node still follows its parents' means, scales and presence.
@@ -129,10 +129,9 @@ def difference(
         or not reordered.isdisjoint(old.parents(name))
         or (touched and name not in old.discrete and old.intercept(name) != new.intercept(name))
     ]
+    total, parts = versions.divergence(suspects)
     terms = {
-        name: kl
-        for name, kl in versions.terms(suspects).items()
-        if abs(kl) > _NEGLIGIBLE_NATS or name in touched
+        name: kl for name, kl in parts.items() if abs(kl) > _NEGLIGIBLE_NATS or name in touched
     }
     ranking = descending([RankedNode(*term) for term in terms.items()], lambda row: row.kl)
 
@@ -152,12 +151,12 @@ def difference(
             f"Approximate: {listing(averaged)} had those parents averaged out, node by node."
         )
     if touched:
-        caveats.append("The marginals were not compared: the network is too large for that.")
-        with suppress(RunError):
+        try:
             moves = descending(_moves(versions), lambda move: move.size)
-            caveats.pop()
+        except RunError as error:
+            caveats.append(f"The marginals were not compared: {error.message}.")
     return DiffAnswer(
-        total_of(terms.values()), not unshared, found, ranking, moves, unshared, failing, caveats
+        total if terms else 0.0, not unshared, found, ranking, moves, unshared, failing, caveats
     )
 
 

@@ -17,6 +17,12 @@ JUDGED = (KL, Column("of remove all", "share"), Column("coin", "share"))
 LEGEND = Note("KL is in nats. A coin with that chance of heads is as far from a fair one.")
 
 
+MEANS_ARE_HELD = Note(
+    "A change of `mean(X)` holds every other node's mean. "
+    "To carry it on to the descendants, change `intercept(X)` with `perturb` or `sweep`."
+)
+
+
 def coin(kl: float) -> float:
     """The bias q for which KL(fair coin ‖ coin with bias q) is this KL."""
     bias = (1 + math.sqrt(-math.expm1(-2 * kl))) / 2

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 from gbnc.runtime.analyses.query import DiscreteMarginal, GaussianMarginal, Question
 from gbnc.runtime.arrays import Floats, Ints
 from gbnc.runtime.cases import UNOBSERVED, Cases
+from gbnc.runtime.errors import RunError
 from gbnc.runtime.gaussian.groups import Readings
 from gbnc.runtime.inference import Evidence, batch_size, impossible, infer
 from gbnc.runtime.marginals import Categorical, marginals_of
 from gbnc.runtime.network import Network
 from gbnc.runtime.overflow import refusing_overflow
-from gbnc.runtime.view import Block, Cell, Column, Lazy, Rows
+from gbnc.runtime.view import Block, Cell, Column, Lazy, Measured, Rows
 
 _CHUNK_CELLS = 2_000_000
 _MOST_ROWS_TO_SIFT = 20  # in a chunk; naming just the findings to blame takes an inference each
@@ -40,9 +41,21 @@ class Columns:
     """An entry per case. Those of impossible cases are masked, and `errors` says why."""
 
     marginals: dict[str, GaussianColumns | DiscreteColumns]
+    quantities: list[str]
     values: list[NDArray[Any]]
     log_evidence: Floats
     errors: dict[int, str]
+
+    def to_dict(self) -> dict[str, NDArray[Any]]:
+        """Flat columns, named as in CSV output, for `pandas.DataFrame`."""
+        flat: dict[str, NDArray[Any]] = {}
+        for name, marginal in self.marginals.items():
+            if isinstance(marginal, GaussianColumns):
+                flat |= {f"mean({name})": marginal.mean, f"var({name})": marginal.var}
+            else:
+                flat |= {f"P({name}={s})": column for s, column in marginal.probabilities.items()}
+        flat |= zip(self.quantities, self.values, strict=True)
+        return flat | {"log_evidence": self.log_evidence}
 
 
 class _Block(NamedTuple):
@@ -59,6 +72,7 @@ class _Solver:
         self.scopes = [(name,) for name in self.needed]
         self.fields: dict[str, slice] = {}
         self.width = 0
+        self.has_answered = False
         for name in question.shown(network):
             start = self.width
             self.width += network.size(name) if name in network.discrete else 2
@@ -67,7 +81,6 @@ class _Solver:
             n: network.model.states(n).names for n in self.fields if n in network.discrete
         }
 
-    @refusing_overflow()
     def solve(self, rows: Ints) -> _Block:
         cases, count = self.cases.take(rows), len(rows)
         values = [
@@ -76,13 +89,15 @@ class _Solver:
             )
             for q in self.question.quantities
         ]
-        block = _Block(np.empty((self.width, count)), values, np.empty(count), {})
+        block = _Block(np.zeros((self.width, count)), values, np.empty(count), {})
         for alike in _by_pattern(cases):
             step = batch_size(self.network, self.scopes, self._evidence(cases.take(alike[:1])))
             for start in range(0, len(alike), step):
                 self.network.progress(int(rows[alike[start]]), self.cases.size)
-                self._fill(block, cases, alike[start : start + step])
-        for nth, row in enumerate(np.flatnonzero(block.log_evidence == -np.inf).tolist()):
+                self._attempt(block, cases, alike[start : start + step])
+        self.has_answered = True
+        failed = np.flatnonzero(block.log_evidence == -np.inf).tolist()
+        for nth, row in enumerate([row for row in failed if row not in block.errors]):
             findings = [*self.question.given, *cases.findings(row)]
             block.errors[row] = impossible(self.network, findings, nth < _MOST_ROWS_TO_SIFT).message
         return block
@@ -93,6 +108,21 @@ class _Solver:
         evidence = Evidence({**states}, [], readings, cases.size)
         return evidence.add(self.network, self.question.given)
 
+    def _attempt(self, block: _Block, cases: Cases, rows: Ints) -> None:
+        """A row that overflows fails alone. Once answers are out, no refusal takes them back."""
+        try:
+            self._fill(block, cases, rows)
+        except RunError as error:
+            if error.code != "overflow" and not self.has_answered:
+                raise
+            if error.code == "overflow" and len(rows) > 1:
+                for half in np.array_split(rows, 2):
+                    self._attempt(block, cases, half)
+            else:
+                block.log_evidence[rows] = -np.inf
+                block.errors.update(dict.fromkeys(rows.tolist(), error.message))
+
+    @refusing_overflow()
     def _fill(self, block: _Block, cases: Cases, rows: Ints) -> None:
         result = infer(self.network, self.scopes, self._evidence(cases.take(rows)))
         found = marginals_of(self.network, result, self.needed)
@@ -133,7 +163,7 @@ def columns(network: Network, question: Question, cases: Cases) -> Columns:
         else GaussianColumns(*numbers[fields])
         for name, fields in solver.fields.items()
     }
-    return Columns(marginals, values, log_evidence, errors)
+    return Columns(marginals, [q.text for q in question.quantities], values, log_evidence, errors)
 
 
 @dataclass
@@ -152,12 +182,14 @@ class CaseResults(Lazy[Case]):
         super().__init__(solver.cases.size, self._case)
         self._solver = solver
         self._step = max(1, _CHUNK_CELLS // (solver.width + 20))
-        self._chunk = lru_cache(maxsize=1)(self._solve)
+        self._latest: dict[int, _Block] = {}
         self._chunk(0)  # so that a refusal comes while the directive runs
 
-    def _solve(self, number: int) -> _Block:
-        start = number * self._step
-        return self._solver.solve(np.arange(start, min(start + self._step, len(self))))
+    def _chunk(self, number: int) -> _Block:
+        if number not in self._latest:
+            rows = np.arange(number * self._step, min((number + 1) * self._step, len(self)))
+            self._latest = {number: self._solver.solve(rows)}
+        return self._latest[number]
 
     def _row(self, at: int) -> tuple[list[float], list[float | str], float, str | None]:
         number, row = divmod(at, self._step)
@@ -196,25 +228,47 @@ class CaseResults(Lazy[Case]):
 
     def table(self) -> Rows:
         solver, carried = self._solver, self._solver.cases.carried
-        heads = [Column(name) for name in carried] or [Column("case", "number")]
-        for name in solver.fields:
-            if name in solver.states:
-                heads += [
-                    Column(f"P({name}={state})", "probability") for state in solver.states[name]
-                ]
-            else:
-                heads += [Column(f"mean({name})", "number"), Column(f"var({name})", "number")]
-        heads += [Column(quantity.text, "number") for quantity in solver.question.quantities]
-        heads += [Column("log_evidence", "number"), Column("error")]
+        gaussian = {
+            name: at.start for name, at in solver.fields.items() if name not in solver.states
+        }
+        quantities = solver.question.quantities
+        first = [Column(name) for name in carried] or [Column("case", "number")]
 
-        def cells(at: int) -> Sequence[Cell]:
+        def heads(spread: str) -> list[Column]:
+            columns = list(first)
+            for name in solver.fields:
+                if name in gaussian:
+                    columns += [Column(f"{kind}({name})", "number") for kind in ("mean", spread)]
+                else:
+                    columns += [
+                        Column(f"P({name}={s})", "probability") for s in solver.states[name]
+                    ]
+            columns += [Column(quantity.text, "number") for quantity in quantities]
+            return [*columns, Column("log_evidence", "number"), Column("error")]
+
+        def exact(at: int) -> list[Cell]:
             numbers, values, log_evidence, error = self._row(at)
             start: list[Cell] = [column[at] for column in carried.values()] or [at + 1]
             if error:
-                return [*start, *[None] * (len(heads) - len(start) - 1), error]
+                return [*start, *[None] * (solver.width + len(values) + 1), error]
             return [*start, *numbers, *values, log_evidence, None]
 
-        return Rows(heads, Lazy(len(self), cells))
+        def readable(at: int) -> list[Cell]:
+            """With the digits that each mean needs beside its sd."""
+            cells = exact(at)
+            for place in (len(first) + start for start in gaussian.values()):
+                if isinstance(mean := cells[place], float) and isinstance(
+                    var := cells[place + 1], float
+                ):
+                    cells[place : place + 2] = Measured(mean, math.sqrt(var)), math.sqrt(var)
+            for place, quantity in enumerate(quantities, len(first) + solver.width):
+                if isinstance(value := cells[place], float) and quantity.is_a_place:
+                    cells[place] = Measured(value, 0.0)
+            return cells
+
+        return Rows(
+            heads("sd"), Lazy(len(self), readable), data=Rows(heads("var"), Lazy(len(self), exact))
+        )
 
 
 class ManyQuestions(NamedTuple):

@@ -10,30 +10,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gbnc.runtime.analyses.judging import JUDGED, KL, Compared, coin
+from gbnc.runtime.analyses.judging import JUDGED, KL, MEANS_ARE_HELD, Compared, coin
 from gbnc.runtime.errors import RunError
 from gbnc.runtime.network import Conditional, Network
 from gbnc.runtime.sensitivity.comparison import Focus
 from gbnc.runtime.sensitivity.costs import RemovalCosts
 from gbnc.runtime.sensitivity.edits import Edit, edited
-from gbnc.runtime.sensitivity.parameters import Parameter
+from gbnc.runtime.sensitivity.parameters import Parameter, part_of
 from gbnc.runtime.sensitivity.removal import Rules
 from gbnc.runtime.spelling import spell
 from gbnc.runtime.view import Bars, Block, Cell, Column, Curve, Lazy, Measured, Rows, Shades
-
-_PART_OF = {"intercept": "mean", "sd": "var", "P": "probability"}
 
 
 @dataclass
 class PerturbAnswer(Compared):
     kl: float
     parts: dict[str, float] | None = None
+    _moves_a_mean: bool = False
 
     def view(self, network: Network) -> Iterator[Block]:
         yield self._fact(self.kl)
         if self.parts and len(self.parts) > 1:
             rows = [(kind, kl, coin(kl)) for kind, kl in self.parts.items()]
             yield Rows([Column("changed alone"), KL, JUDGED[2]], rows, chart=Bars(1))
+        if self._moves_a_mean and self.kl in (0, math.inf):
+            yield MEANS_ARE_HELD
         yield from self._caveats()
 
 
@@ -50,12 +51,11 @@ class Perturb(NamedTuple):
 
         kinds: dict[str, list[Edit]] = {}
         for edit in self.edits:
-            kinds.setdefault(_PART_OF.get(edit.parameter.kind, edit.parameter.kind), []).append(
-                edit
-            )
+            kinds.setdefault(part_of(edit.parameter.kind), []).append(edit)
         total = kl(self.edits)
         parts = {kind: kl(edits) if len(kinds) > 1 else total for kind, edits in kinds.items()}
-        return PerturbAnswer(total, parts, _costs=costs)
+        moves_a_mean = any(edit.parameter.kind == "mean" for edit in self.edits)
+        return PerturbAnswer(total, parts, moves_a_mean, _costs=costs)
 
 
 class Complete(NamedTuple):
@@ -161,4 +161,8 @@ class SweepAnswer(Compared):
             chart = Shades(len(heads) - 1, across=self.parameters[-1])
             grid = Lazy(len(self.points) // steps, grid_row)
             yield Rows([*heads[:-1], *across], grid, "KL", chart, listed)
+        if any(name.startswith("mean(") for name in self.parameters) and all(
+            p.kl in (0, math.inf) for p in self.points
+        ):
+            yield MEANS_ARE_HELD
         yield from self._caveats()

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +14,14 @@ import numpy as np
 from gbnc.runtime.arrays import Floats
 from gbnc.runtime.errors import RunError
 from gbnc.runtime.factors import Table
-from gbnc.runtime.findings import Finding, InState, Reading
+from gbnc.runtime.findings import Finding, InState, Likelihood, Reading
 from gbnc.runtime.gaussian.equation import constant
 from gbnc.runtime.inference import posterior
-from gbnc.runtime.marginals import Categorical, Marginal, Normals, Quantity, marginals_of
+from gbnc.runtime.marginals import RELATIONS, Categorical, Marginal, Normals, Quantity, marginals_of
 from gbnc.runtime.network import Conditional, Network
+from gbnc.runtime.spelling import listing, spell
 from gbnc.runtime.view import Bars, Block, Cell, Column, Density, Fact, Measured, Note, Rows, titled
+from gbnc.runtime.wording import spell_finding
 
 _MOST_DENSITIES = 6
 _DENSITY_POINTS = 257
@@ -41,7 +44,7 @@ class Question(NamedTuple):
         for setting in self.do:
             name = setting.node
             if isinstance(setting, InState):
-                changes[name] = Table(name, (), np.eye(network.size(name))[setting.state])
+                changes[name] = Table(name, (), network.model.states(name).certainly(setting.state))
             else:
                 changes[name] = constant(name, setting.value - network.origin(name))
         return network.changed(changes)
@@ -127,14 +130,43 @@ class QueryAnswer:
                     ]
                 title = titled(name, nodes[name].label, nodes[name].unit)
                 yield Rows(columns, rows, title, Bars(1, 2 if prior else None, full=1.0))
+        yield from self._meanings(network)
         if question.given:
             yield Note(f"The log evidence of the findings is {self.log_evidence:.5g}.")
 
+    def asked(self, network: Network) -> str:
+        """The directive that would give this answer."""
+        nodes, quantities, given, do = self._question
+        text = f"query {', '.join([*map(spell, nodes), *(q.text for q in quantities)])}".strip()
+        for keyword, findings in (("given", given), ("do", do)):
+            if findings:
+                text += f" {keyword} {', '.join(spell_finding(f, network.model) for f in findings)}"
+        return text
+
+    def sd_beside(self, quantity: Quantity) -> float | None:
+        """The node's sd, if the quantity is a place on that node's axis."""
+        return math.sqrt(self._found[quantity.node].var().item()) if quantity.is_a_place else None
+
     def _measured(self, at: int) -> Cell:
-        quantity, value = self._question.quantities[at], self.values[at]
-        if isinstance(value, str) or quantity.kind not in ("mean", "mode"):
-            return value
-        return Measured(value, math.sqrt(self._found[quantity.node].var().item()))
+        value, sd = self.values[at], self.sd_beside(self._question.quantities[at])
+        return value if isinstance(value, str) or sd is None else Measured(value, sd)
+
+    def _meanings(self, network: Network) -> Iterator[Note]:
+        """What a scale's order makes of the words. It may run from "High" up to "Low"."""
+        soft = (f for f in self._question.given if isinstance(f, Likelihood))
+        spelled = {spell_finding(f, network.model): (f.node, f.weights) for f in soft}
+        ranges = {text: chosen for text, chosen in spelled.items() if not text.endswith(")")}
+        for text, kind, node, relation, bound in self._question.quantities:
+            if node in network.discrete and kind == "P" and relation != "=":
+                ranges[text] = (
+                    node,
+                    tuple(RELATIONS[relation](at, bound) for at in range(network.size(node))),
+                )
+            elif node in network.discrete and kind in ("mean", "var", "sd"):
+                yield Note(f"{text} is on the scale from 0 to 1, by its states' midpoints.")
+        for text, (node, weights) in ranges.items():
+            states = list(compress(network.model.states(node).names, weights))
+            yield Note(f"{text} covers {listing(states) or 'no state'}.")
 
     def _gaussian_table(
         self, network: Network, names: list[str], prior: QueryAnswer | None
@@ -164,7 +196,7 @@ class QueryAnswer:
             ends = np.array(_extent(curves[1])) + curves[1].origin - ours.origin
             if max(high, ends[1]) - min(low, ends[0]) < 3 * (high - low):
                 low, high = min(low, ends[0]), max(high, ends[1])
-        if low < high:
+        if high - low > 100 * math.ulp(ours.origin + high):  # or a float cannot show the axis
             points = np.linspace(low, high, _DENSITY_POINTS)
             step = points[1] - points[0]
             heights = [

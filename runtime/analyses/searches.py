@@ -93,10 +93,16 @@ class Simplify(NamedTuple):
         from gbnc.runtime.sensitivity.restate import without_arcs
 
         costs = RemovalCosts(network, self.focus, self.rules)
-        search = ArcSearch(costs, range(len(network.model.arcs) + 1), -1, self.kl * (1 + TIE))
-        ((kl, arcs),) = search.found([len(search.kls) - 1])
+        total, ceiling = len(network.model.arcs), self.kl * (1 + TIE)
+        if not costs.comparison.separable and costs.of_all <= ceiling:
+            kl, arcs, exact = costs.of_all, list(network.model.arcs), True
+        else:
+            search = ArcSearch(costs, range(total + 1), -1, ceiling)
+            ((kl, arcs),), exact = search.found([len(search.kls) - 1]), search.exact
         source = self.write(without_arcs(costs.remover, arcs))
-        return SimplifyAnswer(arcs, kl, search.exact, source, removals(costs, arcs), _costs=costs)
+        return SimplifyAnswer(
+            arcs, kl, exact, source, removals(costs, arcs), self.focus.on, _costs=costs
+        )
 
 
 @dataclass
@@ -106,6 +112,7 @@ class SimplifyAnswer(Compared):
     exact: bool
     source: str
     removals: list[Removal]
+    _on: Sequence[str]
 
     def view(self, network: Network) -> Iterator[Block]:
         names = listing([arrow(arc) for arc in self.arcs]) or "none can go within that KL"
@@ -115,6 +122,12 @@ class SimplifyAnswer(Compared):
         if self.arcs:
             yield self._fact(self.kl)
             yield from explain(self.removals)
+        if self._on:
+            yield Note(
+                f"This keeps only the distribution of {listing(self._on)}, not how that responds "
+                "to other nodes. Name the inputs after `on` too, or leave `on` out.",
+                warning=True,
+            )
         if not self.exact:
             yield _UNPROVEN
         yield from self._caveats()

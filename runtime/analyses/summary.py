@@ -17,7 +17,10 @@ def summary(model: Model) -> Iterator[Block]:
         kind, states = "Gaussian", ""
         if isinstance(node, DiscreteNode):
             kind = _kind(node.distribution)
-            states = (" < " if node.states.ordered else ", ").join(node.states.names)
+            names = node.states.names
+            if len(names) > 5:
+                kind, names = f"{kind}, {len(names)} states", (names[0], "…", names[-1])
+            states = (" < " if node.states.ordered else ", ").join(names)
         return titled(node.name, node.label, node.unit), kind, listing(node.parents, most=6), states
 
     yield Rows(

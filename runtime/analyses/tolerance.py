@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gbnc.runtime.analyses.judging import Compared
+from gbnc.runtime.analyses.judging import MEANS_ARE_HELD, Compared
 from gbnc.runtime.analyses.query import GaussianMarginal, Question
 from gbnc.runtime.analyses.ranking import descending
 from gbnc.runtime.network import Network
@@ -57,9 +57,12 @@ class _Ranger:
         # Variances mostly tolerate the same ratios, so the last answer is the best first guess.
         self.log_guesses = {-1: 0.5, 1: 0.5}
 
-    def range_of(self, parameter: Parameter, value: float) -> Range:
+    def range_of(self, parameter: Parameter, value: float, ceiling: float) -> Range:
         positive = parameter.kind in ("var", "weight")
-        low, high = (self._by_ratio if positive and value else self._by_step)(parameter, value)
+        if ceiling < math.inf:
+            low, high = self._within_bounds(parameter, value, ceiling)
+        else:
+            low, high = (self._by_ratio if positive and value else self._by_step)(parameter, value)
         yardstick = self.sds[parameter.node] if parameter.kind == "mean" else abs(value)
         nearer = min(value - low, high - value) if not positive or value else high
         room = nearer / yardstick if yardstick else nearer and math.inf
@@ -68,6 +71,19 @@ class _Ranger:
     def _kl(self, parameter: Parameter, operator: str, amount: float) -> float:
         edit, keep = Edit(parameter, operator, amount), self.tolerance.rules.keep_intercepts
         return self.costs.comparison.kl(edited(self.costs.network, [edit], keep))
+
+    def _within_bounds(
+        self, parameter: Parameter, value: float, ceiling: float
+    ) -> tuple[float, float]:
+        def end(bound: float) -> float:
+            def at(share: float) -> float:
+                return value + share * (bound - value) if share < 1 else bound
+
+            return at(
+                _reach(lambda s: self._kl(parameter, "=", at(s)), self.tolerance.kl, 0.25, 1.0)
+            )
+
+        return end(0.0), end(ceiling)
 
     def _by_ratio(self, parameter: Parameter, value: float) -> tuple[float, float]:
         def end(side: int) -> float:
@@ -140,6 +156,7 @@ class ToleranceAnswer(Compared):
         def cells(at: int) -> Sequence[Cell]:
             row = self.ranking[at]
             gap = min(row.value - row.low, row.high - row.value)
+            gap = gap if gap < math.inf else 0.0
             return (
                 row.parameter,
                 *(Measured(x, gap) for x in (row.value, row.low, row.high)),
@@ -152,4 +169,7 @@ class ToleranceAnswer(Compared):
         yield Note(
             "Room is the way to the nearer end, against the value; for a mean, against the sd."
         )
+        ends = (row.room for row in self.ranking if row.parameter.startswith("mean("))
+        if any(room in (0, math.inf) for room in ends):
+            yield MEANS_ARE_HELD
         yield from self._caveats()

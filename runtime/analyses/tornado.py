@@ -12,7 +12,7 @@ import numpy as np
 from gbnc.runtime.analyses.ranking import descending
 from gbnc.runtime.arrays import Bools, Floats
 from gbnc.runtime.factors import LogFactor, log, log_sum
-from gbnc.runtime.findings import Finding, InState, Reading
+from gbnc.runtime.findings import Finding, is_exact
 from gbnc.runtime.gaussian.groups import Readings
 from gbnc.runtime.gaussian.roots import DEPENDENT, lengths
 from gbnc.runtime.inference import Evidence, batch_size, infer, posterior
@@ -58,9 +58,7 @@ class Tornado(NamedTuple):
 class _Study:
     def __init__(self, network: Network, quantity: Quantity, given: Sequence[Finding]) -> None:
         self.network, self.quantity, self.given = network, quantity, given
-        known = {
-            f.node for f in given if isinstance(f, InState) or (isinstance(f, Reading) and not f.sd)
-        }
+        known = {f.node for f in given if is_exact(f)}
         self.others = [n for n in network.model.nodes if n != quantity.node and n not in known]
         names = [quantity.node, *self.others]
         self.before = marginals_of(network, posterior(network, [(n,) for n in names], given), names)
@@ -80,6 +78,7 @@ class _Study:
     def _given_states(self, name: str, wanted: Sequence[str]) -> dict[str, Marginal]:
         """The wanted marginals, with a case for each state of the node."""
         size = self.network.size(name)
+        self.network.limits.require("table_cells", size**2, f"observing each state of `{name}`")
         evidence = Evidence(cases=size).add(self.network, self.given)
         evidence.likelihoods.append(LogFactor((name,), log(np.eye(size))))
         return marginals_of(

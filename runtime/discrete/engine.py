@@ -8,12 +8,12 @@ import numpy as np
 
 from gbnc.runtime.arrays import Floats, Ints
 from gbnc.runtime.cases import UNOBSERVED
-from gbnc.runtime.discrete.planning import CELL_BYTES, Plan, Question, make_plan, require_cells
+from gbnc.runtime.discrete.planning import CELL_BYTES, Plan, Request, make_plan, require_cells
 from gbnc.runtime.discrete.propagation import Batch, propagate
 from gbnc.runtime.factors import LogFactor, Table, align
 from gbnc.runtime.limits import Limits
 
-_MOST_QUESTIONS = 64
+_MOST_REQUESTS = 64
 _MOST_STEPS = 500_000  # in the plans of all those questions
 
 # A batch should fit the processor's cache, yet have enough cases to outweigh numpy's overhead.
@@ -26,7 +26,7 @@ class Engine:
     def __init__(self, table: Callable[[str], Table], limits: Limits) -> None:
         self._table = table
         self._limits = limits
-        self._plans: dict[Question, list[Plan]] = {}  # the most recently used come last
+        self._plans: dict[Request, list[Plan]] = {}  # the most recently used come last
 
     def sharing_plans(self, table: Callable[[str], Table]) -> Engine:
         """An engine for the same nodes and states, of which some have other tables."""
@@ -49,13 +49,13 @@ class Engine:
         """
         known, partial = self._sort_findings(states)
         factors = [*likelihoods, *partial]
-        question = Question(
+        request = Request(
             tuple(scopes),
             frozenset(known),
             frozenset([name for name, state in known.items() if not isinstance(state, int)]),
             tuple([(factor.scope, factor.logs.shape[-1] != 1) for factor in factors]),
         )
-        plan, tables = self._plan(question, cases)
+        plan, tables = self._plan(request, cases)
         batch = Batch(cases, plan.certain | known, [factor.logs for factor in factors])
 
         step = self._cases_at_once(plan, cases)
@@ -95,18 +95,18 @@ class Engine:
                 partial.append(LogFactor((name,), np.where(allowed, 0.0, -np.inf)))
         return known, partial
 
-    def _plan(self, question: Question, cases: int) -> tuple[Plan, list[Table]]:
-        plans = self._plans.pop(question, [])
+    def _plan(self, request: Request, cases: int) -> tuple[Plan, list[Table]]:
+        plans = self._plans.pop(request, [])
         if plans:
-            self._plans[question] = plans
+            self._plans[request] = plans
         for plan in plans:
             if (tables := self._fitted_tables(plan)) is not None:
                 return plan, tables
-        plan = make_plan(question, self._table, self._limits, cases)
+        plan = make_plan(request, self._table, self._limits, cases)
         # The first is most likely that of the unchanged network, which fits most of the others.
-        self._plans[question] = [*plans[:1], plan]
+        self._plans[request] = [*plans[:1], plan]
         steps = sum(map(_steps, self._plans.values()))
-        while len(self._plans) > (_MOST_QUESTIONS if steps <= _MOST_STEPS else 1):
+        while len(self._plans) > (_MOST_REQUESTS if steps <= _MOST_STEPS else 1):
             steps -= _steps(self._plans.pop(next(iter(self._plans))))
         return plan, list(map(self._table, plan.names))
 

@@ -4,14 +4,14 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from gbnc.runtime.arrays import Ints
 from gbnc.runtime.discrete.ordering import HOPELESS_CELLS, Ordering, best_ordering
 from gbnc.runtime.discrete.schedule import Factor, Problem, Schedule, schedule
-from gbnc.runtime.factors import Table
+from gbnc.runtime.factors import Scope, Table
 from gbnc.runtime.graph import ancestry
 from gbnc.runtime.limits import Limits
 
@@ -21,10 +21,8 @@ _CELLS_PER_NODE = 20_000  # planning for a node takes about as long as computing
 _TOO_FEW_TO_PLAN = 32  # cells in the whole joint
 _MOST_NODES_TO_REPLAN = 200_000
 
-Scope: TypeAlias = tuple[str, ...]
 
-
-class Question(NamedTuple):
+class Request(NamedTuple):
     scopes: tuple[Scope, ...]
     observed: frozenset[str]
     varying: frozenset[str]  # the observed nodes whose state depends on the case
@@ -40,7 +38,7 @@ class Cut(NamedTuple):
     varying: bool  # what is left of the array depends on the case
 
 
-class Answer(NamedTuple):
+class Placement(NamedTuple):
     """The place of one scope's posterior in an array that has a row for each cell of each."""
 
     rows: slice
@@ -54,7 +52,7 @@ class Plan(NamedTuple):
     certain: dict[str, int]  # nodes with one state, which are as good as observed
     cuts: list[Cut]  # of each table, then each likelihood
     schedules: list[Schedule]  # each weighs all the findings, and answers the next few scopes
-    answers: list[Answer]
+    answers: list[Placement]
     starts: Ints  # of each answer's rows
     lengths: Ints
     rows: int
@@ -62,15 +60,13 @@ class Plan(NamedTuple):
     cells_per_case: int  # and for each further one
 
 
-def make_plan(
-    question: Question, table: Callable[[str], Table], limits: Limits, cases: int
-) -> Plan:
-    planner = _Planner(question, table, cases)
+def make_plan(request: Request, table: Callable[[str], Table], limits: Limits, cases: int) -> Plan:
+    planner = _Planner(request, table, cases)
     answers, bounds = [], [0]
-    for scope in question.scopes:
+    for scope in request.scopes:
         shape = tuple([planner.size[name] for name in scope])
         bounds.append(bounds[-1] + math.prod(shape))
-        answers.append(Answer(slice(bounds[-2], bounds[-1]), shape, planner.cut(scope)))
+        answers.append(Placement(slice(bounds[-2], bounds[-1]), shape, planner.cut(scope)))
     require_cells(limits, bounds[-1], "the joint posterior")
 
     problems = planner.problems([answer.cut.free for answer in answers])
@@ -99,17 +95,17 @@ def require_cells(limits: Limits, cells: int, what: str) -> None:
 
 
 class _Planner:
-    def __init__(self, question: Question, table: Callable[[str], Table], cases: int) -> None:
-        self.table, self.cases, self.varying = table, cases, question.varying
-        soft = [scope for scope, _ in question.likelihoods]
-        self.with_findings = [*sorted(question.observed), *chain(*soft)]
-        self.names = self.relevant(question.scopes)
+    def __init__(self, request: Request, table: Callable[[str], Table], cases: int) -> None:
+        self.table, self.cases, self.varying = table, cases, request.varying
+        soft = [scope for scope, _ in request.likelihoods]
+        self.with_findings = [*sorted(request.observed), *chain(*soft)]
+        self.names = self.relevant(request.scopes)
         self.size = {name: table(name).values.shape[-1] for name in self.names}
         self.certain = {name: 0 for name, size in self.size.items() if size == 1}
-        self.known = question.observed.union(self.certain)
+        self.known = request.observed.union(self.certain)
         self.source = {name: at for at, name in enumerate(self.names)}
         self.cuts = [self.cut(table(name).scope) for name in self.names]
-        self.cuts += [self.cut(scope, per_case) for scope, per_case in question.likelihoods]
+        self.cuts += [self.cut(scope, per_case) for scope, per_case in request.likelihoods]
 
     def relevant(self, scopes: Sequence[Scope]) -> list[str]:
         """Any other node's table sums to 1 once its descendants' have."""

@@ -11,14 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gbnc.runtime.arrays import Floats
-from gbnc.runtime.factors import align
+from gbnc.runtime.factors import Scope, align
 from gbnc.runtime.gaussian.equation import Equation
 from gbnc.runtime.gaussian.system import Observations, System
 from gbnc.runtime.graph import ancestry, connected_groups
 from gbnc.runtime.network import Network
 from gbnc.runtime.spelling import listing, spell
-
-Scope = tuple[str, ...]
 
 _ONE = np.ones(1)
 

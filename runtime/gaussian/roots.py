@@ -58,6 +58,8 @@ class Whitening(NamedTuple):
         free = ~self.redundant
         constant = np.log(scales).sum(axis=1) + free.sum(axis=1) * math.log(2 * math.pi) / 2
         density: Floats = -np.einsum("bo,bos,bos->bs", free / 2, solved, solved) - constant[:, None]
+        if not np.isfinite(density).all():  # einsum gives no signal
+            raise OverflowError
         if self.redundant.any():
             rounding = np.abs(self.factor) @ (magnitudes / scales[:, :, None])
             disagrees = self.redundant[:, :, None] & (np.abs(solved) > SAME_VALUE * rounding)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gbnc.runtime.arrays import Bools, Floats, Ints
-from gbnc.runtime.gaussian.roots import NO_FREEDOM, lengths, squared, whiten
+from gbnc.runtime.gaussian.roots import lengths, squared, whiten
 from gbnc.runtime.gaussian.system import Observations, Stage, System, stages
 from gbnc.runtime.limits import Limits
 
@@ -31,41 +31,7 @@ class Solution(NamedTuple):
     groups: list[Normal]
 
 
-def solve(
-    system: System, seen: Observations, groups: Sequence[Sequence[int]], limits: Limits
-) -> Solution:
-    """The joint posterior of each group of nodes."""
-    floors = np.zeros((len(system.sd), len(seen.nodes)))
-    if not seen.nodes or system.sd.all():
-        return _Smoother(system, seen, groups, limits).run(floors)
-
-    # Zero variances can leave a node no freedom. That depends on which variances are zero, not on
-    # the others' sizes, so it is decided in a copy where no noise is small enough to be mistaken
-    # for rounding.
-    scales = _scales(system, limits)
-    balanced = system._replace(sd=np.where(system.sd > 0, scales, 0.0))
-    probe = _Smoother(balanced, seen, groups, limits).run(NO_FREEDOM * scales[:, seen.nodes])
-    floors[probe.redundant] = np.inf
-    solution = _Smoother(system, seen, groups, limits).run(floors)
-    for group, found, probed in zip(groups, solution.groups, probe.groups, strict=True):
-        found.root[lengths(probed.root) <= NO_FREEDOM * scales[:, group]] = 0.0
-    return solution
-
-
-def _scales(system: System, limits: Limits) -> Floats:
-    """Each node's prior sd, or that of its largest term where terms cancel in it."""
-    none = np.zeros((0, 1))
-    singles = [[node] for node in range(len(system.parents))]
-    unshifted = system._replace(offset=system.offset[:, :, :1])
-    prior = solve(unshifted, Observations([], none, none), singles, limits)
-    scales = np.concatenate([normal.root[:, 0] for normal in prior.groups], axis=1)
-    for node in np.flatnonzero((system.sd == 0).any(axis=0)).tolist():
-        terms = np.abs(system.coefs[node]) * scales[:, None, system.parents[node]]
-        scales[:, node] = np.maximum(scales[:, node], terms.max(axis=(1, 2), initial=0.0))
-    return scales
-
-
-class _Smoother:
+class Smoother:
     def __init__(
         self, system: System, seen: Observations, groups: Sequence[Sequence[int]], limits: Limits
     ) -> None:
@@ -91,6 +57,7 @@ class _Smoother:
         return 8 * self.batch * (sum(sizes[: self.informed]) + working + 3 * answers)
 
     def run(self, floors: Floats) -> Solution:
+        """An observation is redundant if what it adds is no longer than its floor."""
         carry = Normal(np.zeros((self.batch, 0, self.shifts)), np.zeros((self.batch, 0, 0)))
         if self.in_slices:
             # With nothing observed, sources add up independently, a slice of them at a time.

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from gbnc.runtime.arrays import Floats
 from gbnc.runtime.gaussian.roots import SAME_VALUE, lengths
 from gbnc.runtime.model import Arc
+from gbnc.runtime.network import no_progress
 from gbnc.runtime.search.quadratic import best_sums
 from gbnc.runtime.search.subsets import TIE, Best, Subset, best_subsets
 from gbnc.runtime.sensitivity.costs import RemovalCosts
@@ -93,9 +94,8 @@ class ArcSearch:
             def score(subset: Subset) -> float:
                 return self._sign * costs.kl(arcs[item] for item in subset)
 
-            if alone:
-                return best_subsets(len(arcs), score, sizes, budget, self._network.progress)
-            return best_subsets(len(arcs), score, sizes, budget)
+            progress = self._network.progress if alone else no_progress
+            return best_subsets(len(arcs), score, sizes, budget, progress)
 
         vectors, var = costs.vectors(child, [parent for parent, _ in arcs])
         best = best_sums(vectors, sizes[-1], self._sign, budget)

@@ -28,7 +28,7 @@ def best_subsets(
     score: Callable[[Subset], float],
     sizes: Sequence[int],
     budget: int,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Callable[[int, int], None],
 ) -> Best:
     """Try every subset of the sizes that the budget covers, and climb towards the others.
 

@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gbnc.runtime.factors import Table, log
-from gbnc.runtime.findings import Finding, InState, Reading
+from gbnc.runtime.findings import Finding, is_exact
 from gbnc.runtime.inference import Evidence, Posterior, infer, posterior
-from gbnc.runtime.network import Changes, Network
+from gbnc.runtime.network import Changes, Conditional, Network
 from gbnc.runtime.sensitivity.terms import ROUNDING_NATS, Families, total_of
+
+_MOST_CANCELLED = 1e8
 
 
 class Focus(NamedTuple):
@@ -31,11 +33,7 @@ class Comparison:
         self._declared = posterior(network, [], focus.given)
         self._beliefs: dict[bool, Posterior] = {}  # of the `on` nodes, plain and as logarithms
 
-        fixed = {
-            finding.node
-            for finding in focus.given
-            if isinstance(finding, InState) or (isinstance(finding, Reading) and not finding.sd)
-        }
+        fixed = {finding.node for finding in focus.given if is_exact(finding)}
         asked = focus.on or network.model.nodes
         self._on = tuple(name for name in asked if name not in fixed)
         self._anchors = (*asked, *(finding.node for finding in focus.given))
@@ -82,8 +80,24 @@ class Comparison:
             if theirs.log_evidence[0] == -np.inf:
                 return math.inf
             terms += [float(theirs.log_evidence[0]), -float(self._declared.log_evidence[0])]
-            singular = bool(broken) or theirs.pinned[0] != self._declared.pinned[0]
+            singular = (
+                bool(broken)
+                or theirs.pinned[0] != self._declared.pinned[0]
+                or any(self._rescales_a_constraint(c) for n, c in changes.items() if n in informed)
+                # Readings that are far out give terms whose rounding swamps what is left of them.
+                or (
+                    bool(self._evidence.readings)
+                    and max(map(abs, terms)) > _MOST_CANCELLED * max(sum(terms), 0.01)
+                )
+            )
         return self._between_posteriors(changes) if singular else total_of(terms)
+
+    def _rescales_a_constraint(self, changed: Conditional) -> bool:
+        """Without noise, new coefficients can rescale the evidence and yet leave no term."""
+        old = self.network.conditional(changed.name)
+        if isinstance(old, Table) or isinstance(changed, Table) or old.var.all():
+            return False
+        return old.regressors != changed.regressors or not np.array_equal(old.coefs, changed.coefs)
 
     def _adds_arcs(self, changes: Changes) -> bool:
         parents = self.network.parents

@@ -52,9 +52,8 @@ def between_mixtures(
         if total == math.inf:
             break
         p, q = (
-            _Components(logs[at][live] - whole[at], mean[at][live], root[at][live])
+            _possible(logs[at] - whole[at], mean[at], root[at])
             for (logs, mean, root), whole in zip(sides, totals, strict=True)
-            for live in [logs[at] > -np.inf]
         )
         share = math.exp(totals[0][at])
         if _is_one_normal(p) and _is_one_normal(q):
@@ -65,6 +64,11 @@ def between_mixtures(
             value, error = _sampled(p, q, origins, share, seed=int(at))
             total, variance, sampled = total + share * value, variance + (share * error) ** 2, True
     return Estimate(total, math.sqrt(variance) if sampled and total < math.inf else None)
+
+
+def _possible(logs: Floats, mean: Floats, root: Floats) -> _Components:
+    live = logs > -np.inf
+    return _Components(logs[live], mean[live], root[live])
 
 
 def _is_one_normal(parts: _Components) -> bool:

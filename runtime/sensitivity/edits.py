@@ -55,6 +55,7 @@ class _Editor:
         self.equations: dict[str, Equation] = {}
         self.nodes: dict[str, DiscreteNode] = {}
         self.tables: dict[str, Table] = {}
+        self.unedited: dict[str, Floats] = {}  # tables before any probability was set
         self.held: dict[str, Bools] = {}  # probabilities that an edit has set
         self.gained: dict[str, list[str]] = {}  # by parent: the children of new arcs
 
@@ -153,20 +154,20 @@ class _Editor:
         self, distribution: Distribution, edit: Edit, where: dict[str, int]
     ) -> Distribution | None:
         """The distribution after the edit, or None if it has no such parameter."""
-        if isinstance(distribution, TNormal):
-            return self._normal(distribution, edit)
-        if isinstance(distribution, NoisyOr) and edit.parameter.kind == "weight":
-            causes = dict(zip(distribution.parents, distribution.strengths, strict=True))
-            parent = edit.parameter.parent
-            causes[parent] = float(self._new(edit, causes.get(parent, 0.0), 0.0, 1.0))
-            return NoisyOr(tuple(causes), tuple(causes.values()), distribution.leak)
         if not isinstance(distribution, By):
-            return None
+            new = self._leaf(distribution, edit)
+            if new is None or not where:
+                return new
+            # No table on the way here went by these conditions, so this one does.
+            return By(
+                tuple(where), (tuple(where.values()), (None,) * len(where)), (new, distribution)
+            )
         # The edited rows go in front, narrowed to the conditions; the old ones catch the rest.
         parents, old = distribution.parents, distribution.values
         chosen = distribution.choices([self.network.size(parent) for parent in parents])
         reached = np.unique(chosen[tuple(where.get(parent, slice(None)) for parent in parents)])
-        rows = {row: self._within(old[row], edit, where) for row in reached.tolist()}
+        left = {name: state for name, state in where.items() if name not in parents}
+        rows = {row: self._within(old[row], edit, left) for row in reached.tolist()}
         if not any(rows.values()):
             return None
         patterns = tuple(
@@ -177,6 +178,21 @@ class _Editor:
         if where.keys().isdisjoint(parents):
             return By(parents, patterns, values)
         return By(parents, patterns + distribution.patterns, values + old)
+
+    def _leaf(self, distribution: Distribution, edit: Edit) -> Distribution | None:
+        kind, name, parent, _, _ = edit.parameter
+        if isinstance(distribution, TNormal):
+            return self._normal(distribution, edit)
+        if not (isinstance(distribution, NoisyOr) and kind == "weight"):
+            return None
+        causes = dict(zip(distribution.parents, distribution.strengths, strict=True))
+        if parent not in causes and parent in self.network.parents(name):
+            return None
+        if (size := self.network.size(parent)) != 2:
+            message = f"NOISYOR needs nodes with two states, and `{spell(parent)}` has {size}"
+            raise RunError("needs-two-states", message, "add a parent with two states")
+        causes[parent] = float(self._new(edit, causes.get(parent, 0.0), 0.0, 1.0))
+        return NoisyOr(tuple(causes), tuple(causes.values()), distribution.leak)
 
     def _normal(self, normal: TNormal, edit: Edit) -> TNormal | None:
         kind, name, parent, _, _ = edit.parameter
@@ -228,10 +244,10 @@ class _Editor:
         _, name, _, state, conditions = edit.parameter
         table, where = self._table(name), dict(conditions)
         rows = tuple(where.get(parent, slice(None)) for parent in table.parents)
-        logs = np.array(table.logs)
+        old, logs = self.unedited.setdefault(name, table.values), np.array(table.logs)
         held = self.held.setdefault(name, np.zeros(logs.shape, dtype=bool))
         cells = (*rows, state)
-        logs[cells], held[cells] = log(self._new(edit, table.values[cells], 0.0, 1.0)), True
+        logs[cells], held[cells] = log(self._new(edit, old[cells], 0.0, 1.0)), True
 
         row, is_held = logs[rows], held[rows]
         left = 1 - (np.exp(row) * is_held).sum(axis=-1, keepdims=True)

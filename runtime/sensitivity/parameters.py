@@ -1,10 +1,11 @@
 """The numbers of a model that `perturb`, `sweep` and `tolerance` can name."""
 
+import math
 from collections.abc import Iterator
 from itertools import product
 from typing import Literal, NamedTuple
 
-from gbnc.runtime.distributions import By, Distribution, TNormal
+from gbnc.runtime.distributions import By, Distribution, NoisyOr, TNormal
 from gbnc.runtime.formulas import Formula, Operation, Weighted, mentions
 from gbnc.runtime.model import DiscreteNode, Model, Setting
 from gbnc.runtime.network import Network
@@ -12,6 +13,11 @@ from gbnc.runtime.spelling import spell, spell_arc, spell_state
 
 Kind = Literal["mean", "intercept", "var", "sd", "coef", "weight", "P"]
 Conditions = tuple[tuple[str, int], ...]
+
+
+def part_of(kind: str) -> str:
+    """The part of a `perturb` that a kind of parameter counts under."""
+    return {"intercept": "mean", "sd": "var", "p": "probability"}.get(kind.lower(), kind)
 
 
 class Parameter(NamedTuple):
@@ -56,22 +62,32 @@ def weights_of(formula: Formula, parent: str) -> list[tuple[Weighted, int]]:
     ]
 
 
-def parameters(network: Network, name: str) -> Iterator[tuple[Parameter, float]]:
-    """A node's mean, variances, coefficients and weights, with their values."""
+def parameters(network: Network, name: str) -> Iterator[tuple[Parameter, float, float]]:
+    """A node's mean, variances, coefficients and weights, each with its value and its ceiling."""
     node = network.model.nodes[name]
     if isinstance(node, DiscreteNode):
-        for where, normal in leaves(network, node.distribution):
-            if isinstance(normal, TNormal):
-                yield Parameter("var", name, where=where), normal.var
-                for parent in dict.fromkeys(mentions(normal.mean)):
-                    if len(found := weights_of(normal.mean, parent)) == 1:
+        for where, leaf in leaves(network, node.distribution):
+            if isinstance(leaf, NoisyOr):
+                for parent, strength in zip(leaf.parents, leaf.strengths, strict=True):
+                    yield Parameter("weight", name, parent, where=where), strength, 1.0
+            elif isinstance(leaf, TNormal):
+                yield Parameter("var", name, where=where), leaf.var, math.inf
+                for parent in dict.fromkeys(mentions(leaf.mean)):
+                    if len(found := weights_of(leaf.mean, parent)) == 1:
                         ((function, at),) = found
-                        yield Parameter("weight", name, parent, where=where), function.weights[at]
+                        yield (
+                            Parameter("weight", name, parent, where=where),
+                            function.weights[at],
+                            math.inf,
+                        )
         return
-    yield Parameter("mean", name), network.origin(name)
-    yield from rows(network, Parameter("var", name), node.var)
-    for parent, coef in node.coefs.items():
-        yield from rows(network, Parameter("coef", name, parent), coef)
+    settings: dict[Parameter, Setting] = {
+        Parameter("mean", name): network.origin(name),
+        Parameter("var", name): node.var,
+    }
+    settings |= {Parameter("coef", name, parent): coef for parent, coef in node.coefs.items()}
+    for parameter, setting in settings.items():
+        yield from ((*row, math.inf) for row in rows(network, parameter, setting))
 
 
 def rows(

@@ -21,7 +21,7 @@ def without_arcs(remover: Remover, arcs: Sequence[Arc]) -> Model:
     network, model = remover.network, remover.network.model
     removed = by_child(arcs)
     changes = remover.changes(removed)
-    network.centre(name for name in model.nodes if name not in network.discrete)
+    network.centre(model.nodes)
     nodes: dict[str, Node] = {}
     for name, node in model.nodes.items():
         change = changes.get(name)
@@ -35,9 +35,15 @@ def without_arcs(remover: Remover, arcs: Sequence[Arc]) -> Model:
             node = replace(node, mean=None, intercept=network.intercept(name))
         nodes[name] = node
 
+    moved: set[str] = set()  # nodes whose marginal the removals may have shifted
+    for name in model.order:
+        holds_its_mean = remover.only_zeroes(name) and not remover.rules.keep_intercepts
+        if (name in changes and not holds_its_mean) or not moved.isdisjoint(nodes[name].parents):
+            moved.add(name)
+
     # So far every Gaussian node has an intercept. Those declared by their mean get it back.
     by_intercepts = Network(_with_nodes(model, nodes), network.limits)
-    by_intercepts.centre(name for name in nodes if name not in network.discrete)
+    by_intercepts.centre(nodes)
     for name, old in model.nodes.items():
         new = nodes[name]
         if (
@@ -47,9 +53,10 @@ def without_arcs(remover: Remover, arcs: Sequence[Arc]) -> Model:
             continue
         if isinstance(new.intercept, By) or any(isinstance(c, By) for c in new.coefs.values()):
             continue
-        mean = by_intercepts.origin(name)
-        rounding = SAME_VALUE * abs(new.intercept or 0.0)
-        if math.isclose(mean, old.mean, rel_tol=SAME_VALUE, abs_tol=rounding):
+        mean = by_intercepts.origin(name) if name in moved else old.mean
+        if math.isclose(
+            mean, old.mean, rel_tol=SAME_VALUE, abs_tol=SAME_VALUE * abs(new.intercept or 0.0)
+        ):
             mean = old.mean
         same = name not in changes and mean == old.mean
         nodes[name] = old if same else replace(new, mean=mean, intercept=None)

@@ -10,10 +10,9 @@ import numpy as np
 
 from gbnc.runtime.arrays import Floats
 from gbnc.runtime.beliefs import Moments
-from gbnc.runtime.factors import Table
+from gbnc.runtime.factors import Scope, Table
 from gbnc.runtime.findings import Finding
 from gbnc.runtime.gaussian.equation import Equation
-from gbnc.runtime.gaussian.groups import Scope
 from gbnc.runtime.gaussian.roots import SAME_VALUE, lengths
 from gbnc.runtime.inference import moments
 from gbnc.runtime.network import Conditional, Network
@@ -111,8 +110,11 @@ def _gaussian_term(declared: Equation, changed: Equation, family: Moments, infor
             if informed:
                 doubled += ((noise**2).sum(axis=1) / var - 1) * (var - new_var) / new_var
     if not (var.all() and new_var.all()):
-        sizes = np.abs(mean) + lengths(root) + np.abs([origin(parent) for parent in regressors])
-        rounded = abs(origin(name)) + np.abs(offset) + (np.abs(coefs) * sizes).sum(axis=1)
+        # Only what differs can differ by rounding: a huge term that stays hides no small one.
+        levels = np.abs(mean) + np.abs([origin(parent) for parent in regressors])
+        of_offset = abs(origin(name)) + np.abs(offset) + (np.abs(coefs) * levels).sum(axis=1)
+        of_coefs = np.abs(coefs) * (np.abs(mean) + lengths(root)) * (new_coefs != coefs)
+        rounded = of_offset * (new_offset != offset) + of_coefs.sum(axis=1)
         same = (var == new_var) & (np.sqrt(gap) <= SAME_VALUE * rounded)
         doubled = np.where((var > 0) & (new_var > 0), doubled, np.where(same, 0.0, math.inf))
     possible = family.weights > 0

@@ -1,15 +1,18 @@
 """Two versions of a network, brought onto the nodes that they share."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
 
 from gbnc.runtime.arrays import Floats
+from gbnc.runtime.errors import RunError
 from gbnc.runtime.factors import Table, align
 from gbnc.runtime.model import DiscreteNode
 from gbnc.runtime.network import Conditional, Network
+from gbnc.runtime.sensitivity.comparison import Comparison, Focus
 from gbnc.runtime.sensitivity.removal import Remover, Rules
-from gbnc.runtime.sensitivity.terms import Families
+from gbnc.runtime.sensitivity.terms import Families, total_of
 
 
 class Versions:
@@ -27,8 +30,8 @@ class Versions:
 
     def positions(self, name: str) -> list[int]:
         """Where each of the old states stands among the new ones."""
-        new = self.new.model.states(name).names
-        return [new.index(state) for state in self.old.model.states(name).names]
+        new = self.new.model.states(name).positions
+        return [new[state] for state in self.old.model.states(name).names]
 
     def in_old_order(self, values: Floats, scope: tuple[str, ...]) -> Floats:
         for axis, name in enumerate(scope):
@@ -39,16 +42,24 @@ class Versions:
     def unshared_parents(self, network: Network, name: str) -> frozenset[str]:
         return frozenset(parent for parent in network.parents(name) if parent not in self.shared)
 
-    def terms(self, names: list[str]) -> dict[str, float]:
-        """Each node's part of KL(old ‖ new), with parents that are not shared averaged out."""
+    def divergence(self, names: list[str]) -> tuple[float, dict[str, float]]:
+        """KL(old ‖ new) and these nodes' parts, with parents that are not shared averaged out."""
         olds, news = (self._over_shared(network, names) for network in (self.old, self.new))
         changes = {name: self._translated(news[name]) for name in names}
-        families = Families(self.old)
+        comparison = Comparison(self.old, Focus())
+        families = comparison.families
         families.fetch(families.scope(name, change.parents) for name, change in changes.items())
-        return {name: families.term(changes[name], olds[name]) for name in names}
+        terms = {name: families.term(changes[name], olds[name]) for name in names}
+        total = total_of(terms.values())
+        if total == math.inf and len(self.shared) == len(self.old.model.nodes) == len(
+            self.new.model.nodes
+        ):
+            with suppress(RunError):  # it looks again where an arc without noise was reversed
+                total = comparison.kl(changes)
+        return total, terms
 
     def _over_shared(self, network: Network, names: list[str]) -> dict[str, Conditional]:
-        network.centre(name for name in names if name not in network.discrete)
+        network.centre(names)
         removed = {name: gone for name in names if (gone := self.unshared_parents(network, name))}
         refitted = Remover(Families(network), Rules(refit=True)).changes(removed)
         return {name: refitted.get(name) or network.conditional(name) for name in names}

@@ -3,8 +3,8 @@
 from importlib.util import find_spec
 from typing import TextIO
 
-from gbnc.compiler.files import whole_file
 from gbnc.grammar.diagnostics import Mistake
+from gbnc.grammar.source import whole_file
 from gbnc.render.report import Report
 from gbnc.runtime.spelling import listing
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from gbnc.render.cells import FACT_DIGITS, remark_of, shown, visible
+from gbnc.grammar.source import LINE_END
+from gbnc.render.cells import CHECK_DIGITS, FACT_DIGITS, remark_of, shown, visible
 from gbnc.render.html.tables import Room, Table, table_of
 from gbnc.runtime.expectations import Check
 from gbnc.runtime.view import Bars, Block, Curve, Density, Fact, Rows, Shades
@@ -35,11 +36,13 @@ def grouped(blocks: Iterable[Block], room: Room) -> Iterator[tuple[str, Iterable
 def found_by(check: Check) -> str:
     """With digits enough not to seem at odds with the verdict."""
     typed = max(map(len, re.findall(r"\d+", check.expect.replace(".", ""))), default=0)
-    return shown(check.found, digits=max(FACT_DIGITS if check.passed else 10, min(typed, 15)))
+    return shown(
+        check.found, digits=max(FACT_DIGITS if check.passed else CHECK_DIGITS, min(typed, 15))
+    )
 
 
 def lines_of(code: str) -> list[str]:
-    return [visible(line.expandtabs(4)) for line in re.split(r"\r\n?|\n", code.rstrip("\r\n"))]
+    return [visible(line.expandtabs(4)) for line in LINE_END.split(code.rstrip("\r\n"))]
 
 
 def _kind(block: Block) -> str:

@@ -93,7 +93,9 @@ def picture_of(network: Network) -> Picture:
 def _arrow(name: str, kl: float | None, full: float, labelled: bool) -> Arrow:
     if kl is None:
         return Arrow(visible(name), "", 1.5, False)
-    thickness = round(_THINNEST + (_THICKEST - _THINNEST) * min(kl / full, 1.0), 2)
+    thickness = round(
+        _THINNEST + (_THICKEST - _THINNEST) * (kl / full if kl < math.inf else 0.2), 2
+    )
     label = shown(kl, digits=3) if labelled else ""
     return Arrow(f"{visible(name)}: KL {shown(kl)}", label, thickness, math.isinf(kl))
 

@@ -153,6 +153,8 @@ def _finite(value: float, span: Span) -> float:
 
 
 def number(symbols: Symbols, expression: syntax.Expression) -> float:
+    if isinstance(expression, syntax.Number):
+        return _finite(expression.value, expression.span)
     value = Arithmetic(symbols).lower(expression)
     assert isinstance(value, float)
     return value

@@ -114,6 +114,8 @@ def gaussian_parent(parent: str, child: str, span: Span) -> Mistake:
 
 def normalised(rows: Floats, reporter: Reporter, place: Callable[[int], Span]) -> Floats:
     """Probabilities rescaled to sum to 1 along the last axis. `place` locates the nth row."""
+    if rows.ndim == 1 and (row := rows.tolist()) and min(row) >= 0 and abs(sum(row) - 1) < 1e-15:
+        return rows  # the usual row of a spec, for which numpy would be most of the time
     with np.errstate(all="ignore"):
         totals = rows.sum(axis=-1, keepdims=True)
     gaps = np.abs(totals - 1).ravel()

@@ -144,6 +144,14 @@ class Builder(Transformer[Any, syntax.Statement]):
         opening, items, closing = parts
         return syntax.Vector(opening.span.to(closing.span), items)
 
+    def numbers(self, parts: Parts) -> syntax.Vector:
+        (token,) = parts
+        source, start, items = token.span.source, token.span.start + 1, []
+        for word in token[1:-1].split(", "):
+            items.append(syntax.Number(Span(source, start, start + len(word)), float(word)))
+            start += len(word) + 2
+        return syntax.Vector(token.span, tuple(items))
+
     def table(self, parts: Parts) -> syntax.Table:
         head, *rows, closing = parts
         return syntax.Table(head.span.to(closing.span), head, tuple(rows))

@@ -1,5 +1,6 @@
 """Joint posteriors of a few nodes, some of them Gaussian."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -71,13 +72,16 @@ class Moments(NamedTuple):
         """The means and roots of these regressors. A ranked one is its state's midpoint."""
         if names == self.gaussian:
             return self.mean, self.root
+        place = dict(zip(self.gaussian, itertools.count()))
+        rows = [place[name] for name in names if name in place]
+        if len(rows) == len(names):
+            return self.mean[:, rows], self.root[:, rows]
         mean = np.empty((len(self.weights), len(names)))
         root = np.zeros((*mean.shape, len(self.gaussian)))
-        place = {name: at for at, name in enumerate(self.gaussian)}
+        held = [name in place for name in names]
+        mean[:, held], root[:, held] = self.mean[:, rows], self.root[:, rows]
         for at, name in enumerate(names):
-            if name in place:
-                mean[:, at], root[:, at] = self.mean[:, place[name]], self.root[:, place[name]]
-            else:
+            if name not in place:
                 mean[:, at] = self.spread(self.network.midpoints(name), (name,))
         return mean, root
 

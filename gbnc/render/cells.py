@@ -20,23 +20,24 @@ def visible(text: str) -> str:
 
 
 def number(value: float, digits: int = 4) -> str:
-    if math.isinf(value):
-        return "∞" if value > 0 else "-∞"
-    if 10**digits - 0.5 <= abs(value) < 1e9:
+    text = f"{value + 0.0:.{digits}g}"
+    if "e" not in text:
+        return text.replace("inf", "∞")
+    if 1 < abs(value) < 1e9:
         return f"{value:.0f}"
-    return f"{value + 0.0:.{digits}g}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e")
+    return text.replace("e-0", "e-").replace("e+0", "e").replace("e+", "e")
 
 
 def shown(cell: Cell, kind: str = "number", digits: int = 4) -> str:
     """`kind` is the column's."""
+    if kind == "probability" and isinstance(cell, float):  # first, as there can be millions
+        if cell < 0.001:
+            return "<1e-9" if 0 < cell < 1e-9 else number(cell, 2)
+        return ">0.9999" if 0.99995 <= cell < 1 - 1e-12 else f"{cell:.4f}"
     if cell is None or isinstance(cell, str):
         return visible(cell or "")
     if isinstance(cell, Measured):
         return _measured(*cell, digits)
-    if kind == "probability":
-        if 0.99995 <= cell < 1 - 1e-12:
-            return ">0.9999"
-        return f"{cell:.4f}" if cell >= 0.001 else "<1e-9" if 0 < cell < 1e-9 else number(cell, 2)
     if kind == "share" and math.isfinite(cell):
         if 0.9995 <= cell < 1 - 1e-12:
             return ">99.9%"

@@ -22,7 +22,9 @@ def _object(keys: Mapping[str, Any], separator: str = ", ") -> Iterator[str]:
     for nth, (key, value) in enumerate(keys.items()):
         yield f"{separator * bool(nth)}{_encode(key)}: "
         if hasattr(value, "plain_items"):
-            yield from _array(iter([_encode(item)]) for item in value.plain_items())
+            import orjson  # several times quicker on millions of floats
+
+            yield from _array(iter([orjson.dumps(item).decode()]) for item in value.plain_items())
         elif isinstance(value, Iterator):
             yield from _array(map(_object, value))
         else:

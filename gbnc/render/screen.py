@@ -1,6 +1,7 @@
 """What a stream can show: its width, and whether it takes colour."""
 
 import os
+import re
 import shutil
 from typing import NamedTuple, TextIO
 
@@ -10,6 +11,7 @@ from rich.style import Style
 
 _PIPE_WIDTH = 80
 _WIDEST = 120
+_UNEVEN = re.compile("[^ -~→−]")  # anything but ASCII and our own signs may be wide, or combine
 
 
 class Screen(NamedTuple):
@@ -38,7 +40,7 @@ class Screen(NamedTuple):
 
 
 def width_of(text: str) -> int:
-    return len(text) if text.isascii() else cell_len(text)
+    return len(text) if text.isascii() or not _UNEVEN.search(text) else cell_len(text)
 
 
 def wrap(text: str, width: int, separator: str = " ") -> list[str]:

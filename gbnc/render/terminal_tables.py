@@ -2,21 +2,24 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from gbnc.render.cells import largest, shown, value_of, visible
 from gbnc.render.screen import Screen, width_of, wrap
 from gbnc.render.terminal_charts import bars, shaded
-from gbnc.runtime.view import Bars, Cell, Column, Curve, Ranges, Rows, Shades
+from gbnc.runtime.view import Bars, Cell, Chart, Column, Curve, Ranges, Rows, Shades
 
 _MOST_ROWS = 40
 _MOST_COLUMNS = 24
+_PAGE_CELLS = 200_000
 _NARROWEST_TEXT = 18
 _NARROWEST_BAR = 8
 _WANTED_BAR = 12
 _WIDEST_BAR = 30
 _LONGEST_TAIL = 9  # past this, lining up would push the short numbers far from their title
 _GAP = "  "
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 class _Laid(NamedTuple):
@@ -27,13 +30,32 @@ class _Laid(NamedTuple):
 
 
 def table(block: Rows, width: int, screen: Screen) -> Iterator[str]:
-    rows = block.rows[: _MOST_ROWS if screen.shorten else None]
+    count = min(len(block.rows), _MOST_ROWS) if screen.shorten else len(block.rows)
     columns = block.columns[: _MOST_COLUMNS if screen.shorten else None]
-    if not rows:
+    if not count:
         yield screen.paint("none", "dim")
-        return
-    laid = [_lay_out(column, [row[at] for row in rows]) for at, column in enumerate(columns)]
-    chart, drawings = block.chart, None
+    # A chart needs one scale for all its rows. Any other table can go a page at a time.
+    step = count if block.chart else max(_PAGE_CELLS // len(columns), _MOST_ROWS)
+    for start in range(0, count, step or 1):
+        if start:
+            yield ""
+        yield from _page(
+            columns, block.rows[start : min(start + step, count)], block.chart, width, screen
+        )
+    left = {"rows": len(block.rows) - count, "columns": len(block.columns) - len(columns)}
+    if hidden := [f"{number:,} more {noun}" for noun, number in left.items() if number]:
+        yield screen.paint(f"… {' and '.join(hidden)}; {screen.the_rest}", "dim")
+
+
+def _page(
+    columns: Sequence[Column],
+    rows: Sequence[Sequence[Cell]],
+    chart: Chart | None,
+    width: int,
+    screen: Screen,
+) -> Iterator[str]:
+    laid = list(map(_lay_out, columns, zip(*rows, strict=True)))
+    drawings = None
     if isinstance(chart, Shades):
         laid[chart.first :] = _shade(laid[chart.first :], rows, chart, screen)
     if isinstance(chart, Bars | Curve | Ranges) and _width(_narrowed(laid, width)) <= width:
@@ -48,16 +70,6 @@ def table(block: Rows, width: int, screen: Screen) -> Iterator[str]:
         if nth:
             yield ""
         yield from _lines(panel, drawings, screen)
-    hidden = [
-        f"{count:,} more {noun}"
-        for count, noun in (
-            (len(block.rows) - len(rows), "rows"),
-            (len(block.columns) - len(columns), "columns"),
-        )
-        if count
-    ]
-    if hidden:
-        yield screen.paint(f"… {' and '.join(hidden)}; {screen.the_rest}", "dim")
 
 
 def _lay_out(column: Column, cells: Sequence[Cell]) -> _Laid:
@@ -69,7 +81,9 @@ def _lay_out(column: Column, cells: Sequence[Cell]) -> _Laid:
         texts = [text + " " * (longest - tail) for text, tail in zip(texts, tails, strict=True)]
     if not any(map(str.strip, texts)):
         title = ""
-    return _Laid(title, texts, max(width_of(title), *map(width_of, texts)), numeric)
+    return _Laid(
+        title, texts, max(width_of(title), *map(len if numeric else width_of, texts)), numeric
+    )
 
 
 def _shade(
@@ -99,11 +113,12 @@ def _width(columns: Sequence[_Laid]) -> int:
 
 def _narrowed(columns: Sequence[_Laid], width: int) -> list[_Laid]:
     """Text columns give way, the widest first. Their cells then wrap."""
-    columns = list(columns)
+    columns, excess = list(columns), _width(columns) - width
     for at in sorted(range(len(columns)), key=lambda at: -columns[at].width):
-        column, excess = columns[at], _width(columns) - width
+        column = columns[at]
         if excess > 0 and not column.numeric and column.width > _NARROWEST_TEXT:
             columns[at] = column._replace(width=max(column.width - excess, _NARROWEST_TEXT))
+            excess -= column.width - columns[at].width
     return columns
 
 
@@ -131,36 +146,35 @@ def _lines(
     )
     if drawings and place < len(columns) and columns[-1].width < _NARROWEST_TEXT:
         place = len(columns)
-    drawn = [_without_colour(drawing) for drawing in drawings or ()]
-    room = max(map(len, drawn), default=0)
-
-    def line(cells: Sequence[str], drawing: str, length: int) -> str:
-        padded = [
-            " " * (column.width - width_of(_without_colour(cell))) + cell
-            if column.numeric
-            else cell + " " * (column.width - width_of(cell))
-            for cell, column in zip(cells, columns, strict=True)
-        ]
-        if drawings:
-            padded.insert(place, drawing + " " * (room - length))
-        return _GAP.join(padded).rstrip()
-
-    def wrapped(cells: Sequence[str], drawing: str = "", length: int = 0) -> Iterator[str]:
-        parts = [
-            [cell] if column.numeric else wrap(cell, column.width, ", ")
-            for cell, column in zip(cells, columns, strict=True)
-        ]
-        for depth in range(max(map(len, parts))):
-            yield line(
-                [part[depth] if depth < len(part) else "" for part in parts], drawing, length
-            )
-            drawing, length = "", 0
-
-    for title in wrapped([column.title for column in columns]):
-        yield screen.paint(title, "dim")
-    for at, cells in enumerate(zip(*(column.cells for column in columns), strict=True)):
-        yield from wrapped(cells, drawings[at], len(drawn[at])) if drawings else wrapped(cells)
+    padded = [_padded(column, column.cells) for column in columns]
+    titles = [_padded(column, [column.title])[0] for column in columns]
+    widths = [column.width for column in columns]
+    if drawings:
+        lengths = [len(_COLOUR.sub("", drawing)) for drawing in drawings]
+        widths.insert(place, max(lengths))
+        padded.insert(
+            place, [d + " " * (widths[place] - n) for d, n in zip(drawings, lengths, strict=True)]
+        )
+        titles.insert(place, " " * widths[place])
+    for nth, cells in enumerate(chain([titles], zip(*padded, strict=True))):
+        line = _GAP.join(cells)
+        for each in _unfolded(cells, widths) if "\n" in line else (line,):
+            yield each.rstrip() if nth else screen.paint(each.rstrip(), "dim")
 
 
-def _without_colour(text: str) -> str:
-    return re.sub(r"\x1b\[[0-9;]*m", "", text) if "\x1b" in text else text
+def _padded(column: _Laid, cells: Sequence[str]) -> list[str]:
+    """Each as wide as the column. Text that is wider is wrapped, with newlines between."""
+    width = column.width
+    if column.numeric and cells is column.cells:
+        return [cell.rjust(width) for cell in cells]
+
+    def fill(line: str) -> str:
+        spaces = " " * (width - width_of(line))
+        return spaces + line if column.numeric else line + spaces
+
+    return ["\n".join(map(fill, wrap(cell, width, ", "))) for cell in cells]
+
+
+def _unfolded(cells: Sequence[str], widths: Sequence[int]) -> Iterator[str]:
+    for parts in zip_longest(*(cell.split("\n") for cell in cells)):
+        yield _GAP.join(part or " " * width for part, width in zip(parts, widths, strict=True))

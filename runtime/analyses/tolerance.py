@@ -19,6 +19,7 @@ from gbnc.runtime.sensitivity.removal import Rules
 from gbnc.runtime.view import Block, Cell, Column, Lazy, Measured, Note, Rows
 
 _PRECISION = 1e-10
+_TABLE_PRECISION = 1e-6  # each try builds a table, which is itself only good to 1e-4
 _FARTHEST_STEPS = 1e12
 _FARTHEST_LOG = 40.0
 
@@ -92,6 +93,7 @@ class _Ranger:
                 self.tolerance.kl,
                 self.log_guesses[side],
                 _FARTHEST_LOG,
+                _TABLE_PRECISION if parameter.node in self.costs.network.discrete else _PRECISION,
             )
             if 0 < distance < 2:
                 self.log_guesses[side] = distance
@@ -116,7 +118,13 @@ class _Ranger:
         return value - distance("-=", up if 0 < up < math.inf else unit / 4), value + up
 
 
-def _reach(kl: Callable[[float], float], limit: float, guess: float, farthest: float) -> float:
+def _reach(
+    kl: Callable[[float], float],
+    limit: float,
+    guess: float,
+    farthest: float,
+    precision: float = _PRECISION,
+) -> float:
     """The first distance found at which the KL reaches the limit, or infinity.
 
     The root of a KL grows nearly in a straight line, so secants on it land in very few steps.
@@ -127,12 +135,12 @@ def _reach(kl: Callable[[float], float], limit: float, guess: float, farthest: f
     distance = guess
     for attempt in range(200):
         root = math.sqrt(kl(distance))
-        if abs(root - target) <= _PRECISION * target:
+        if abs(root - target) <= precision * target:
             return distance
         inside, outside = (distance, outside) if root < target else (inside, distance)
         if inside >= farthest:
             return math.inf
-        if outside - inside <= _PRECISION * inside:
+        if outside - inside <= precision * inside:
             break
         if root == math.inf and distance < guess / _FARTHEST_STEPS**0.5:
             return 0.0

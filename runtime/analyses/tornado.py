@@ -134,7 +134,7 @@ class _Study:
         weights = weights * np.exp(thin.log_density(points))
         places, masses = thin.point_masses()
         points, weights = np.append(points, places), np.append(weights, masses)
-        points, weights = points[weights > 1e-12], weights[weights > 1e-12]
+        points, weights = points[weights > 1e-9], weights[weights > 1e-9]
         nats = 0.0
         for after, possible in self._given_values(name, points):
             nats += _information(weights[: len(possible)] * possible, after, target)

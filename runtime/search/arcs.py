@@ -97,7 +97,9 @@ class ArcSearch:
             progress = self._network.progress if alone else no_progress
             return best_subsets(len(arcs), score, sizes, budget, progress)
 
-        vectors, var = costs.vectors(child, [parent for parent, _ in arcs])
+        vectors, var = costs.vectors(child)
+        place = {parent: at for at, parent in enumerate(self._network.parents(child))}
+        vectors = vectors[[place[parent] for parent, _ in arcs]]
         best = best_sums(vectors, sizes[-1], self._sign, budget)
         if var:
             return best._replace(scores=[score / (2 * var) for score in best.scores])

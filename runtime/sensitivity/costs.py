@@ -1,7 +1,7 @@
 """What removing arcs costs."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,7 @@ class RemovalCosts:
     def __init__(self, network: Network, focus: Focus, rules: Rules) -> None:
         self.network = network
         self.comparison = Comparison(network, focus)
+        self._vectors: dict[str, tuple[Floats, float]] = {}
         self.remover = Remover(self.comparison.prior, rules)
 
     def prepare(self, children: Iterable[str]) -> None:
@@ -27,7 +28,15 @@ class RemovalCosts:
 
     def kl(self, arcs: Iterable[Arc]) -> float:
         removed = by_child(arc for arc in arcs if arc[1] in self.comparison.relevant)
-        return self.comparison.kl(self.remover.changes(removed))
+        quick = [c for c in removed if self.is_quadratic(c) and self.network.equation(c).var]
+        self.comparison.prepare(quick)
+        total = 0.0
+        for child in quick:
+            vectors, var = self.vectors(child)
+            gone = removed.pop(child)
+            summed = np.array([parent in gone for parent in self.network.parents(child)]) @ vectors
+            total += float(summed @ summed) / (2 * var)
+        return total + self.comparison.kl(self.remover.changes(removed))
 
     @cached_property
     def of_all(self) -> float:
@@ -41,7 +50,7 @@ class RemovalCosts:
         for child in dict.fromkeys(child for _, child in arcs):
             if self.is_quadratic(child):
                 parents = network.parents(child)
-                vectors, var = self.vectors(child, parents)
+                vectors, var = self.vectors(child)
                 for parent, square in zip(parents, (vectors**2).sum(axis=1).tolist(), strict=True):
                     quick[parent, child] = square / (2 * var) if var else square and math.inf
         return [quick[arc] if arc in quick else self.kl([arc]) for arc in network.tracked(arcs)]
@@ -54,16 +63,17 @@ class RemovalCosts:
             and self.remover.only_zeroes(child)
         )
 
-    def vectors(self, child: str, parents: Sequence[str]) -> tuple[Floats, float]:
+    def vectors(self, child: str) -> tuple[Floats, float]:
         """A vector per parent, and a variance v. Removing some costs |their sum|² / 2v."""
-        equation, family = self.network.equation(child), self.comparison.prior.of(child)
-        mean, root = family.of(equation.regressors)
-        if self.remover.rules.keep_intercepts:
-            mean = mean + np.array([self.network.origin(name) for name in equation.regressors])
-        parts = np.concatenate([root, mean[:, :, None]], axis=2)
-        parts *= np.sqrt(family.weights)[:, None, None] * equation.coefs[:, None]
-        vectors = parts.swapaxes(0, 1).reshape(len(parents), -1)
-        if tuple(parents) != equation.regressors:
-            place = {name: at for at, name in enumerate(equation.regressors)}
-            vectors = vectors[[place[name] for name in parents]]
-        return vectors, float(equation.var)
+        if child not in self._vectors:
+            equation, family = self.network.equation(child), self.comparison.prior.of(child)
+            mean, root = family.of(equation.regressors)
+            if self.remover.rules.keep_intercepts:
+                mean = mean + np.array([self.network.origin(name) for name in equation.regressors])
+            parts = np.concatenate([root, mean[:, :, None]], axis=2)
+            parts *= np.sqrt(family.weights)[:, None, None] * equation.coefs[:, None]
+            self._vectors[child] = (
+                parts.swapaxes(0, 1).reshape(len(equation.coefs), -1),
+                float(equation.var),
+            )
+        return self._vectors[child]

@@ -9,6 +9,7 @@ from gbnc.compiler.directives.steps import Step
 from gbnc.compiler.program import Program
 from gbnc.compiler.reporter import Reporter, in_reading_order
 from gbnc.grammar.diagnostics import Diagnostic
+from gbnc.grammar.parser import without_collecting
 from gbnc.grammar.source import Span
 from gbnc.render.report import Report, Section
 from gbnc.runtime.analyses.query import QueryAnswer
@@ -113,7 +114,7 @@ class Results(list[Result]):
 def execute(program: Program, step: Step, reporter: Reporter) -> Result:
     """A step that fails is reported, and leaves a result that says so."""
     try:
-        with refusing_overflow():
+        with refusing_overflow(), without_collecting():
             answer = step.analysis.run(program.network)
             checks = check(step.expectations, answer, program.network, step.situation)
     except RunError as error:

@@ -136,8 +136,9 @@ class _ChangedNetwork(Network):
         self._base, self._changes = base, changes
         self.origins, self.discrete, self.progress = base.origins, base.discrete, base.progress
 
-    @cached_property
+    @property
     def engine(self) -> Engine:
+        # Not kept: it refers back to us, and searches rely on each candidate being freed at once.
         return self._base.engine.sharing_plans(self.table)
 
     def parents(self, name: str) -> Sequence[str]:

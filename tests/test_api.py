@@ -1,5 +1,6 @@
 """The Python API."""
 
+import gc
 import json
 import math
 import pickle
@@ -147,3 +148,25 @@ def test_save_does_not_replace_handwork(tmp_path):
     with pytest.raises(gbnc.SpecError, match="would be lost"):
         gbnc.load(tmp_path / "a.gbn").save(tmp_path / "a.gbn")
     assert "agreed" in (tmp_path / "a.gbn").read_text()
+
+
+@pytest.mark.parametrize(
+    "directive",
+    [
+        "max_kl arcs=2 on Cost",
+        "rank_nodes given Cost=400",
+        "tolerance kl=0.1 on Quality",
+        "tornado mean(Cost)",
+        "calibrate Quality by(Skill, Stress) { High, Low: High }",
+    ],
+)
+def test_analyses_leave_no_garbage_for_the_paused_collector(directive):
+    spec = gbnc.load(ROOT / "specs" / "release-cost.gbn")
+    spec.run(directive)  # imports leave some
+    gc.collect()
+    gc.disable()
+    try:
+        results = spec.run(directive)
+        assert (gc.collect() < 50, len(results)) == (True, 1)
+    finally:
+        gc.enable()

@@ -56,7 +56,9 @@ class Group:
         read = defaultdict(list)
         for reading in readings:
             read[reading.node].append(reading)
-        count = sum(1 + len(read.get(equation.name, ())) for equation in self.equations)
+        count = len(self.equations) + sum(
+            len(read[e.name]) for e in self.equations if e.name in read
+        )
         needed = 16 * batch * count * shifts * cases
         network.limits.require("memory", needed, f"inference over {count:,} Gaussian nodes")
 
@@ -71,8 +73,10 @@ class Group:
             if equation.switches or len(parents[-1]) < len(equation.regressors):
                 offset[:, node], row, var[:, node] = self._components(equation, batch)
             else:
-                offset[:, node], row, var[:, node] = equation.offset, equation.coefs, equation.var
-            coefs.append(row if row.ndim > 1 else row[None])
+                row, var[:, node] = equation.coefs[None], equation.var
+                if equation.offset:
+                    offset[:, node] = equation.offset
+            coefs.append(row)
             for reading in read.get(equation.name, ()):
                 # A reading is an exact value of a child that adds the reading's error.
                 if reading.sd or (seen and seen[-1][1].node == reading.node):

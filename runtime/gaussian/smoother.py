@@ -43,6 +43,15 @@ class Smoother:
         self.found: dict[int, Normal] = {}
         self.log_density = np.zeros((self.batch, self.shifts))
         self.redundant = np.zeros((self.batch, len(seen.nodes)), dtype=bool)
+        # Findings touch only their ancestors' noise, so those sources are put side by side, first.
+        touched = [False] * self.count
+        for node in seen.nodes:
+            touched[node] = True
+        for node in reversed(range(self.count if seen.nodes else 0)):
+            if touched[node]:
+                for parent in system.parents[node]:
+                    touched[parent] = True
+        self.untouched = ~np.array(touched)
         self.in_slices = len(self.stages) == 1 and not seen.nodes
         limits.require("memory", self._bytes(), f"inference over {self.count:,} Gaussian nodes")
 
@@ -123,6 +132,7 @@ class Smoother:
         block.mean[:, width : 2 * width] = carry.mean
         block.mean[:, 2 * width :] = system.offset[:, fresh.start : fresh.stop]
         noisy = np.arange(noises.start, noises.stop)
+        noisy = noisy[np.argsort(self.untouched[fresh.start + noisy], kind="stable")]
         own_sources = np.arange(width, sources)
         block.root[:, 2 * width + noisy, own_sources] = system.sd[:, fresh.start + noisy]
         row_of = {node: row for row, node in enumerate((*stage.carried, *fresh), start=width)}
@@ -137,25 +147,23 @@ class Smoother:
         which = stage.observations
         rows = self._rows(stage, [self.seen.nodes[index] for index in which])
         values, expected = self.seen.values[which], block.mean[:, rows]
-        observed = block.root[:, rows]
-        sources = np.flatnonzero(observed.any(axis=(0, 1)))  # no other source is touched
-        whitening = whiten(observed.take(sources, axis=2), floors)
+        sources = len(stage.carried) + int((~self.untouched[stage.fresh]).sum())
+        whitening = whiten(block.root[:, rows, :sources], floors)
         solved = whitening.solve(values - expected)
         magnitudes = self.seen.magnitudes[which] + np.abs(expected)
         self.log_density += whitening.log_density(solved, magnitudes)
         self.redundant[:, which] = whitening.redundant
-        step = max(16, _CACHE_CELLS // (self.batch * (len(sources) + self.shifts)))
+        step = max(16, _CACHE_CELLS // (self.batch * (sources + self.shifts)))
         basis = whitening.basis
         for start in range(0, block.root.shape[1], step):
             some = slice(start, start + step)
-            root = block.root[:, some].take(sources, axis=2)
+            root = block.root[:, some, :sources]
             before, along = lengths(root), root @ basis.mT
             block.mean[:, some] += along @ solved
             root -= along @ basis
             # Where nearly all of a row went, the first pass's rounding would be most of the rest.
             shrunk = np.flatnonzero((lengths(root) < 1e-3 * before).any(axis=0))
             root[:, shrunk] -= root[:, shrunk] @ basis.mT @ basis
-            block.root[:, some, sources] = root
         block.root[:, rows] = 0.0
         block.mean[:, rows] = values
 
@@ -165,11 +173,14 @@ class Smoother:
         for index in stage.groups:
             by_size[len(self.groups[index])].append(index)
         for size, indices in by_size.items():
-            step = max(1, _CACHE_CELLS // (self.batch * size * block.root.shape[2]))
+            # Lone nodes need only their rows' lengths, which spares copying the rows.
+            many_alone = size == 1 and 4 * len(indices) > block.root.shape[1]
+            whole = lengths(block.root)[..., None] if many_alone else block.root
+            step = max(1, _CACHE_CELLS // (self.batch * size * whole.shape[2]))
             for start in range(0, len(indices), step):
                 part = indices[start : start + step]
                 rows = self._rows(stage, np.array([self.groups[index] for index in part]))
-                roots, means = (array[:, rows].swapaxes(0, 1) for array in (block.root, block.mean))
+                roots, means = (array[:, rows].swapaxes(0, 1) for array in (whole, block.mean))
                 if part[0] in self.found:  # an earlier slice has the means, and more sources
                     means = np.array([self.found[index].mean for index in part])
                     earlier = np.array([self.found[index].root for index in part])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +19,10 @@ from gbnc.runtime.formulas import FUNCTIONS
 _DRAWS = 10_000
 _SAMPLED_ROWS = 25
 _WEIGHTS = [3.0, 1.0, 2.0, 4.5, 1.5]
-_VAR = 0.005
+_VARIANCES = (0.005, 0.0005, 1e-6)
 
 
-def _rows(function: str, states: Ints, points: Floats) -> Floats:
+def _rows(function: str, var: float, states: Ints, points: Floats) -> Floats:
     """For each combination of states: the truncated normal's masses, averaged over the points."""
     count, rows = len(points), []
     weights = np.array(_WEIGHTS[:count])[:, None]
@@ -34,7 +35,7 @@ def _rows(function: str, states: Ints, points: Floats) -> Floats:
         else:
             leaning = ((weights - 1) * x + x.sum(axis=0)) / (weights + count - 1)
             means = leaning.min(axis=0) if function == "WMIN" else leaning.max(axis=0)
-        masses = np.diff(ndtr((np.linspace(0, 1, 6)[:, None] - means) / _VAR**0.5), axis=0)
+        masses = np.diff(ndtr((np.linspace(0, 1, 6)[:, None] - means) / var**0.5), axis=0)
         rows.append((masses / masses.sum(axis=0)).mean(axis=1))
     return np.array(rows)
 
@@ -43,10 +44,10 @@ def ranked(folder: Path) -> None:
     def ours(text: str, chosen: Ints) -> Callable[[int], Trial]:
         return lambda _: Trial(partial(gbnc.loads(text).run, "npt C"), lambda r: r[0].rows[chosen])
 
-    def paper(function: str, states: Ints) -> Callable[[int], Trial]:
+    def paper(function: str, var: float, states: Ints) -> Callable[[int], Trial]:
         points = np.random.default_rng(0).random((states.shape[1], _DRAWS))
         scale = 5 ** states.shape[1] / len(states)
-        return lambda _: Trial(partial(_rows, function, states, points), np.asarray, scale)
+        return lambda _: Trial(partial(_rows, function, var, states, points), np.asarray, scale)
 
     table = Comparison("A ranked table", "10,000 draws", "error, gbnc", "error, draws")
     for count in (3, 5):
@@ -54,12 +55,14 @@ def ranked(folder: Path) -> None:
         roots = [generated.FIVE, *(f"node {parent}: L = UNIFORM" for parent in parents)]
         chosen = np.random.default_rng(count).choice(5**count, _SAMPLED_ROWS, replace=False)
         states = np.transpose(np.unravel_index(chosen, (5,) * count))
-        for function in FUNCTIONS:
+        for var, function in product(_VARIANCES, FUNCTIONS):
             text = "\n".join(
-                [*roots, f"node C: L = {generated.weighted(function, parents, _WEIGHTS, _VAR)}"]
+                [*roots, f"node C: L = {generated.weighted(function, parents, _WEIGHTS, var)}"]
             )
-            measures = side_by_side([partial(ours, text, chosen), partial(paper, function, states)])
-            truth = _rows(function, states, qmc.Sobol(count, seed=0).random_base2(18).T.copy())
+            measures = side_by_side(
+                [partial(ours, text, chosen), partial(paper, function, var, states)]
+            )
+            truth = _rows(function, var, states, qmc.Sobol(count, seed=0).random_base2(17).T.copy())
             errors = (f"{np.abs(measure.answer - truth).max():.0e}" for measure in measures)
-            table.add(f"{function}, {count} parents", measures, *errors)
+            table.add(f"{function}, {count} parents, var={var:g}", measures, *errors)
     table.summarise()

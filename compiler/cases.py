@@ -17,7 +17,7 @@ from gbnc.grammar.diagnostics import Diagnostic, Mistake, closest
 from gbnc.grammar.source import Span, whole_file
 from gbnc.runtime.arrays import Floats, Ints
 from gbnc.runtime.cases import UNOBSERVED, Cases
-from gbnc.runtime.spelling import listing, spell
+from gbnc.runtime.spelling import counted, listing, spell
 
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "null"})
 _ROWS_AT_ONCE = 5000
@@ -133,6 +133,13 @@ def read_cases(symbols: Symbols, path: Path, named_at: Span) -> Cases:
     if not size:
         raise no_rows(sheet)
     sheet.check_decimal_marks()
+    if skipped := sheet.empty_rows:  # a spreadsheet's blank rows, or cases with no findings
+        message = f"skipped {counted(len(skipped), 'row')} with only empty cells"
+        advice, span = (
+            "for a case with no findings, write `NA` in a cell",
+            sheet.source.line(skipped[0]),
+        )
+        symbols.reporter.add(Diagnostic("empty-rows", message, span, advice, severity="note"))
     return Cases(
         size,
         {name: np.concatenate(parts) for name, parts in states.items()},

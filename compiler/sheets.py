@@ -85,6 +85,7 @@ class Sheet:
         self._usual_mark = "," if self.delimiter == ";" else "."
         if len(self.header) == 1:
             self.delimiter = ";"
+        self.empty_rows: list[int] = []  # lines that had cells, but nothing in them
         self._marks: dict[str, tuple[int, int]] = {}  # where each decimal mark first stands
         self._doubtful: tuple[int, int] | None = None
 
@@ -111,7 +112,11 @@ class Sheet:
         width = len(self.header)
         named = max(at for at, cell in enumerate(self.header) if cell.strip()) + 1
         for line, cells in self._records(self.delimiter):
-            if line <= self.header_line or not "".join(cells).strip():
+            if line <= self.header_line:
+                continue
+            if not "".join(cells).strip():
+                if len(cells) > 1 or '"' in self.source.line(line).text:
+                    self.empty_rows.append(line)
                 continue
             if len(cells) < named or (len(cells) > named and "".join(cells[named:]).strip()):
                 advice = "give each column a cell, empty if need be"

@@ -39,6 +39,21 @@ def ancestry(names: Iterable[str], parents: Parents) -> tuple[list[str], list[li
     return order, cycles
 
 
+def narrowed(order: list[str], parents: Parents) -> list[str]:
+    """The order, or one by depth if nodes then wait less long for their last child."""
+    depth: dict[str, int] = {}
+    for name in order:
+        depth[name] = 1 + max((depth[parent] for parent in parents(name)), default=0)
+    # Roots go last here, so that each is drawn in just before its first child.
+    by_depth, _ = ancestry(sorted(order, key=lambda name: (depth[name] == 1, depth[name])), parents)
+
+    def waiting(order: list[str]) -> int:
+        last = {parent: at for at, name in enumerate(order) for parent in parents(name)}
+        return sum(last.get(name, at) - at for at, name in enumerate(order))
+
+    return min(order, by_depth, key=waiting)
+
+
 def connected_groups(links: Iterable[Sequence[str]]) -> dict[str, str]:
     """For each name, one that stands for all that it is joined to. A link joins its names."""
     leader: dict[str, str] = {}

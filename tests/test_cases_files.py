@@ -136,3 +136,9 @@ def test_a_row_that_overflows_fails_alone(run, monkeypatch, chunk):
     found = cases(run("Size\n" + "40\n" * 9 + "1e308\n41"))
     assert ["error" in case for case in found] == [False] * 9 + [True, False]
     assert "too large" in found[9]["error"]
+
+
+def test_a_row_of_empty_cells_is_skipped_with_a_note(run):
+    done = run("Skill,Size\n,\n\nNA,\n")
+    assert [case["log_evidence"] for case in cases(done)] == [0]
+    assert "skipped 1 row with only empty cells" in done.err

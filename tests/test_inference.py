@@ -227,3 +227,16 @@ def test_cost_follows_each_group_and_not_all_discrete_nodes():
     spec = gbnc.loads("\n".join(lines), limits=gbnc.Limits(components=5))
     assert spec.query(given={"X0": 1.0, "R1": "a"}).marginals["X1"].mean == approx(-0.8)
     assert spec.run("joint")[0].covariance == approx(np.eye(30) * (1 + 4 * 0.08))
+
+
+def test_a_long_network_is_solved_in_stages_in_any_order_of_declaration():
+    rng = np.random.default_rng(0)
+    lines = [f"node X{i} mean=0 sd=1" for i in range(3000)]
+    for i in range(1, 3000):
+        lines += [f"arc X{j}->X{i} coef=0.4" for j in set(rng.integers(max(0, i - 20), i, 2))]
+    little = gbnc.Limits(memory=30_000_000)  # one block would need 72 MB
+    ordered, shuffled = (
+        gbnc.loads("\n".join(each), limits=little).query(given={"X2990": 1.0}).marginals
+        for each in (lines, rng.permutation(lines))
+    )
+    assert [shuffled[name].var for name in ordered] == approx([m.var for m in ordered.values()])

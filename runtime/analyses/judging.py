@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from gbnc.runtime.errors import RunError
 from gbnc.runtime.model import Arc
+from gbnc.runtime.overflow import refusing_overflow
 from gbnc.runtime.sensitivity.costs import RemovalCosts
 from gbnc.runtime.sensitivity.removal import How, by_child
 from gbnc.runtime.spelling import listing
@@ -76,8 +77,8 @@ class Compared:
         self.standard_error = self._costs.comparison.standard_error
 
     def _whole(self) -> float:
-        """The KL of `remove all` as a yardstick, or 0 where it is no use as one."""
-        with suppress(RunError):  # its refusal must not cost the answer
+        """The KL of `remove all` as a yardstick, or 0 where it is refused or no use as one."""
+        with suppress(RunError), refusing_overflow():
             return self._costs.of_all if self._costs.of_all < math.inf else 0.0
         return 0.0
 

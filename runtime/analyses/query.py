@@ -19,6 +19,7 @@ from gbnc.runtime.gaussian.equation import constant
 from gbnc.runtime.inference import posterior
 from gbnc.runtime.marginals import RELATIONS, Categorical, Marginal, Normals, Quantity, marginals_of
 from gbnc.runtime.network import Conditional, Network
+from gbnc.runtime.overflow import refusing_overflow
 from gbnc.runtime.spelling import listing, spell
 from gbnc.runtime.view import Bars, Block, Cell, Column, Density, Fact, Measured, Note, Rows, titled
 from gbnc.runtime.wording import spell_finding
@@ -103,7 +104,8 @@ class QueryAnswer:
         question, nodes = self._question, network.model.nodes
         prior = None
         if question.given or question.do:
-            with suppress(RunError):  # findings can make feasible what is too large without them
+            # Findings can make feasible what is too large without them.
+            with suppress(RunError), refusing_overflow():
                 prior = question._replace(given=(), do=()).run(network)
 
         for at, quantity in enumerate(question.quantities):

@@ -14,10 +14,11 @@ from gbnc.runtime.arrays import Floats
 from gbnc.runtime.factors import Scope, align
 from gbnc.runtime.gaussian.equation import Equation
 from gbnc.runtime.gaussian.system import Observations, System
-from gbnc.runtime.graph import ancestry, connected_groups
+from gbnc.runtime.graph import ancestry, connected_groups, narrowed
 from gbnc.runtime.network import Network
 from gbnc.runtime.spelling import listing, spell
 
+_ANY_ORDER_UP_TO = 2000  # nodes; past this, their order decides whether stages are possible
 _ONE = np.ones(1)
 
 
@@ -138,9 +139,10 @@ def groups(
     members = [gaussian(scope) for scope in scopes] if discrete else scopes
     wanted = {*observed, *(name for names in members for name in names)}
     declared = [name for name in network.model.order if name in wanted]
-    order, _ = ancestry(
-        declared, (lambda name: gaussian(network.parents(name))) if discrete else network.parents
-    )
+    parents = (lambda name: gaussian(network.parents(name))) if discrete else network.parents
+    order, _ = ancestry(declared, parents)
+    if len(order) > _ANY_ORDER_UP_TO:
+        order = narrowed(order, parents)
     network.centre(order)
     equations = [network.equation(name) for name in order]
     if not discrete:

@@ -13,6 +13,7 @@ from gbnc.runtime.analyses.remove import RankArcs
 from gbnc.runtime.errors import RunError
 from gbnc.runtime.model import Arc, Model
 from gbnc.runtime.network import Network
+from gbnc.runtime.overflow import refusing_overflow
 from gbnc.runtime.sensitivity.comparison import Focus
 from gbnc.runtime.sensitivity.removal import Rules
 
@@ -57,11 +58,13 @@ def picture_of(network: Network) -> Picture:
     marginals: Mapping[str, GaussianMarginal | DiscreteMarginal] = {}
     kls: dict[Arc, float] = {}
     try:
-        marginals = Question().run(network).marginals
+        with refusing_overflow():
+            marginals = Question().run(network).marginals
     except RunError as error:
         warnings.append(f"The nodes show no marginals: {error.message}.")
     try:
-        ranked = RankArcs(Focus(), Rules()).run(network)
+        with refusing_overflow():
+            ranked = RankArcs(Focus(), Rules()).run(network)
         kls = {row.arc: row.kl for row in ranked.ranking}
         approximate = ranked.standard_error is not None
     except RunError as error:

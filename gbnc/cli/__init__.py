@@ -1,4 +1,4 @@
-"""The command line. Each command is a module with `run(options, session)`, imported when used."""
+"""The command line. Each command is a module with `run(options, invocation)`, imported when used."""
 
 import io
 import os
@@ -24,9 +24,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     options = parser().parse_args(arguments)
     try:
-        from gbnc.cli.session import Session
+        from gbnc.cli.invocation import Invocation
 
-        status = Session(options).run(import_module(f"gbnc.cli.{options.command}").run)
+        status = Invocation(options).run(import_module(f"gbnc.cli.{options.command}").run)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _INTERRUPTED

@@ -3,21 +3,21 @@
 from argparse import Namespace
 
 from gbnc.cli import FINE
-from gbnc.cli.session import Session
+from gbnc.cli.invocation import Invocation
 from gbnc.compiler.program import lint_program
 from gbnc.compiler.reporter import Reporter
 from gbnc.render.cells import visible
 from gbnc.runtime.spelling import counted
 
 
-def run(options: Namespace, session: Session) -> int:
-    overall, verdicts = session.reporter, []
+def run(options: Namespace, invocation: Invocation) -> int:
+    overall, verdicts = invocation.reporter, []
     for name in options.files:
-        session.reporter = reporter = Reporter(overall.limits)
+        invocation.reporter = reporter = Reporter(overall.limits)
         with reporter:
-            program = session.load(name, directives=True)
+            program = invocation.load(name, directives=True)
             lint_program(program, reporter)
-        session.reporter = overall
+        invocation.reporter = overall
         for diagnostic in reporter.diagnostics:
             overall.add(diagnostic)
         if not reporter.errors:
@@ -34,10 +34,10 @@ def run(options: Namespace, session: Session) -> int:
             verdicts.append(
                 f"{visible(name)}: {counted(warnings, 'warning') if warnings else 'ok'} ({size})"
             )
-    if session.format == "json":
-        session.write_json({})
+    if invocation.format == "json":
+        invocation.write_json({})
     else:
-        session.show_messages()
+        invocation.show_messages()
         for verdict in verdicts:
             print(verdict)
     return FINE

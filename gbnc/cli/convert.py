@@ -4,21 +4,21 @@ from argparse import Namespace
 from pathlib import Path
 
 from gbnc.cli import BAD_INPUT, FINE
-from gbnc.cli.session import Session
+from gbnc.cli.invocation import Invocation
 from gbnc.compiler.formats import write_model
 from gbnc.grammar import syntax
 from gbnc.grammar.diagnostics import Diagnostic
 
 
-def run(options: Namespace, session: Session) -> int:
-    reporter, program = session.reporter, session.load(options.file)
+def run(options: Namespace, invocation: Invocation) -> int:
+    reporter, program = invocation.reporter, invocation.load(options.file)
     if reporter.errors:
         return BAD_INPUT
-    with session.progress.of(f"writing {options.target}"):
+    with invocation.progress.of(f"writing {options.target}"):
         text = write_model(program.network, options.target, reporter)
     if reporter.errors:
         return BAD_INPUT
-    session.write_model(Path(options.target), text)
+    invocation.write_model(Path(options.target), text)
     if program.gathered and not options.target.lower().endswith((".dot", ".mmd")):
         file = program.gathered.files[0]
         directives = [s.span for s in file.statements if isinstance(s, syntax.Directive)]

@@ -5,8 +5,8 @@ from argparse import Namespace
 from pathlib import Path
 
 from gbnc.cli import BAD_INPUT, FAILED_CHECK, FINE
+from gbnc.cli.invocation import Invocation
 from gbnc.cli.revisions import Revision
-from gbnc.cli.session import Session
 from gbnc.compiler.program import Program, compile_file
 from gbnc.diffing import compare
 from gbnc.render.report import Report, Section, sources_of
@@ -14,8 +14,8 @@ from gbnc.runtime.answers import keys_of
 from gbnc.runtime.expectations import Check
 
 
-def run(options: Namespace, session: Session) -> int:
-    reporter = session.reporter
+def run(options: Namespace, invocation: Invocation) -> int:
+    reporter = invocation.reporter
     names = [options.old, options.new]
     if options.new is None:
         revision, path = _split(options.old)
@@ -23,21 +23,23 @@ def run(options: Namespace, session: Session) -> int:
     programs = []
     for name in names:
         with reporter:
-            programs.append(_load(name, session))
+            programs.append(_load(name, invocation))
     if reporter.errors:
         return BAD_INPUT
     old, new = programs
-    with session.progress.of("comparing"):
+    with invocation.progress.of("comparing"):
         answer = compare(old, new)
     checks = []
     if options.max_kl is not None:
         checks.append(Check(f"kl <= {options.max_kl:g}", answer.kl <= options.max_kl, answer.kl))
-    if session.format == "json":
-        session.write_json({"old": names[0], "new": names[1], **keys_of(answer), "checks": checks})
+    if invocation.format == "json":
+        invocation.write_json(
+            {"old": names[0], "new": names[1], **keys_of(answer), "checks": checks}
+        )
     else:
         section = Section("Difference", answer.view(old.network), checks=checks)
         title = new.network.model.title or new.path.name
-        session.write_report(
+        invocation.write_report(
             Report(title, " → ".join(names), [section], new.network, sources_of(new), names)
         )
     return FINE if all(check.passed for check in checks) else FAILED_CHECK
@@ -51,21 +53,21 @@ def _split(name: str) -> tuple[str | None, str]:
     return revision, path
 
 
-def _load(name: str, session: Session) -> Program:
+def _load(name: str, invocation: Invocation) -> Program:
     revision_name, typed = _split(name)
     if revision_name is None:
-        return session.load(name)
+        return invocation.load(name)
     path = Path(typed)
     revision = Revision(revision_name, path)
     if not revision.has(path) and revision.has(revision.root / path):  # git's own way to read it
         path = Path(os.path.relpath(revision.root / path))
-    data, reporter = revision.read(path, session.reporter), session.reporter
+    data, reporter = revision.read(path, invocation.reporter), invocation.reporter
     return compile_file(
         path,
         data,
         reporter,
         revision.read,
         directives=False,
-        network=session.options.network,
+        network=invocation.options.network,
         name=name,
     )

@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from gbnc.cli import FAILED_CHECK, FINE
-from gbnc.cli.session import Session
+from gbnc.cli.invocation import Invocation
 from gbnc.compiler.files import STANDARD_INPUT, decode, read_bytes, require_suffix
 from gbnc.compiler.reporter import AlreadyReported
 from gbnc.compiler.saving import replacing
@@ -15,17 +15,17 @@ from gbnc.grammar.source import whole_file
 from gbnc.render.cells import visible
 
 
-def run(options: Namespace, session: Session) -> int:
+def run(options: Namespace, invocation: Invocation) -> int:
     changed = False
     for name in dict.fromkeys(options.files):
-        with session.reporter, without_collecting():
-            changed |= _format(name, options, session)
+        with invocation.reporter, without_collecting():
+            changed |= _format(name, options, invocation)
     return FAILED_CHECK if changed and options.check else FINE
 
 
-def _format(name: str, options: Namespace, session: Session) -> bool:
+def _format(name: str, options: Namespace, invocation: Invocation) -> bool:
     """Whether the text differs from its canonical form."""
-    path, reporter, piped = Path(name), session.reporter, name == STANDARD_INPUT
+    path, reporter, piped = Path(name), invocation.reporter, name == STANDARD_INPUT
     if piped:
         name = "<stdin>"
     else:
@@ -33,7 +33,7 @@ def _format(name: str, options: Namespace, session: Session) -> bool:
         if path.is_dir():
             advice = f"name its files, as `gbnc fmt {path / '*.gbn'}`"
         require_suffix(path, (".gbn",), whole_file(name), advice)
-    with session.progress.of(f"formatting {name}"):
+    with invocation.progress.of(f"formatting {name}"):
         file = parse(decode(name, read_bytes(path, reporter)))
         for diagnostic in file.diagnostics:
             reporter.add(diagnostic)

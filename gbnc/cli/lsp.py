@@ -5,12 +5,12 @@ from argparse import Namespace
 from importlib.util import find_spec
 
 from gbnc.cli import FINE
-from gbnc.cli.session import Session
+from gbnc.cli.invocation import Invocation
 from gbnc.grammar.diagnostics import Mistake
 from gbnc.grammar.source import whole_file
 
 
-def run(options: Namespace, session: Session) -> int:
+def run(options: Namespace, invocation: Invocation) -> int:
     if find_spec("pygls") is None:
         raise Mistake(
             "missing-extra",

@@ -5,12 +5,12 @@ from argparse import Namespace
 from pathlib import Path
 
 from gbnc.cli import FINE
-from gbnc.cli.session import Session
+from gbnc.cli.invocation import Invocation
 from gbnc.grammar.diagnostics import Mistake
 from gbnc.grammar.source import whole_file
 
 
-def run(options: Namespace, session: Session) -> int:
+def run(options: Namespace, invocation: Invocation) -> int:
     name, place = options.file, whole_file(options.file)
     if not name.lower().endswith(".gbn"):
         raise Mistake(
@@ -18,7 +18,7 @@ def run(options: Namespace, session: Session) -> int:
         )
     if os.path.lexists(name):
         raise Mistake("unwritable-file", f"`{name}` exists already", place, "choose another name")
-    with session.output(Path(name)) as stream:
+    with invocation.output(Path(name)) as stream:
         stream.write(Path(__file__).with_name("starter.gbn").read_text(encoding="utf-8"))
     print(f"Wrote {name}. Next: gbnc run {name}")
     return FINE

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from gbnc.cli import BAD_INPUT, FAILED_CHECK, FINE
-from gbnc.cli.session import Session
+from gbnc.cli.invocation import Invocation
 from gbnc.compiler.files import STANDARD_INPUT
 from gbnc.compiler.program import compile_directives
 from gbnc.grammar.diagnostics import Mistake
@@ -19,13 +19,13 @@ from gbnc.runtime.view import Code
 _POLL_SECONDS = 0.2
 
 
-def run(options: Namespace, session: Session) -> int:
-    return _watch(options) if options.watch else _once(options, session)
+def run(options: Namespace, invocation: Invocation) -> int:
+    return _watch(options) if options.watch else _once(options, invocation)
 
 
-def _once(options: Namespace, session: Session) -> int:
-    reporter = session.reporter
-    program = session.load(options.file, directives=not options.directives)
+def _once(options: Namespace, invocation: Invocation) -> int:
+    reporter = invocation.reporter
+    program = invocation.load(options.file, directives=not options.directives)
     steps = program.steps
     if options.directives and not reporter.errors:
         steps = compile_directives(program, Source("-e", "\n".join(options.directives)), reporter)
@@ -35,31 +35,33 @@ def _once(options: Namespace, session: Session) -> int:
 
     def results() -> Iterator[Result]:
         for step in steps:
-            with session.progress.of(step.span.text):
+            with invocation.progress.of(step.span.text):
                 result = execute(program, step, reporter)
             passed.append(result.passed)
             yield result
 
     model = program.network.model
-    if session.format == "json":
+    if invocation.format == "json":
         described = {"title": model.title, "nodes": list(model.nodes), "arcs": model.arcs}
-        session.write_json({"model": described, "results": map(Result.fields, results())})
+        invocation.write_json({"model": described, "results": map(Result.fields, results())})
     elif (
-        session.format == "gbn" and session.target and [s.directive for s in steps] == ["simplify"]
+        invocation.format == "gbn"
+        and invocation.target
+        and [s.directive for s in steps] == ["simplify"]
     ):
         (result,) = results()
         if not result.error:
-            target, session.target, session.format = session.target, None, "text"
-            session.write_model(target, result.source)
+            target, invocation.target, invocation.format = invocation.target, None, "text"
+            invocation.write_model(target, result.source)
             section = result.section()
             blocks = (block for block in section.blocks if not isinstance(block, Code))
-            session.write_report(report_on(program, [section._replace(blocks=blocks)]))
+            invocation.write_report(report_on(program, [section._replace(blocks=blocks)]))
     elif steps:
-        session.write_report(report_on(program, map(Result.section, results())))
+        invocation.write_report(report_on(program, map(Result.section, results())))
     else:
         from gbnc.runtime.analyses.summary import summary
 
-        session.write_report(report_on(program, [Section("Nodes", summary(model))]))
+        invocation.write_report(report_on(program, [Section("Nodes", summary(model))]))
     return FINE if all(passed) else FAILED_CHECK
 
 
@@ -71,10 +73,10 @@ def _watch(options: Namespace) -> int:
             from rich.console import Console
 
             Console().clear()
-        session, started = Session(options), time.time_ns()
-        session.run(_once)
+        invocation, started = Invocation(options), time.time_ns()
+        invocation.run(_once)
         sys.stdout.flush()
-        files = session.reporter.files_read
+        files = invocation.reporter.files_read
         print(f"\nWatching {options.file}; Ctrl-C ends it.", file=sys.stderr, flush=True)
         seen = _stamps(files)
         saved_meanwhile = any(started < stamp <= time.time_ns() for stamp in seen)

@@ -4,19 +4,19 @@ from argparse import Namespace
 from itertools import chain
 
 from gbnc.cli import BAD_INPUT, FINE
-from gbnc.cli.session import Session
+from gbnc.cli.invocation import Invocation
 from gbnc.render.spreadsheet import inert, write_rows
 from gbnc.runtime.sampling import simulate
 
 
-def run(options: Namespace, session: Session) -> int:
-    network = session.load(options.file).network
-    if session.reporter.errors:
+def run(options: Namespace, invocation: Invocation) -> int:
+    network = invocation.load(options.file).network
+    if invocation.reporter.errors:
         return BAD_INPUT
-    session.show_messages()
+    invocation.show_messages()
     chunks = simulate(network, options.n, options.seed, inert)
     first = next(chunks)  # so that a refusal comes before any output
-    with session.output(session.target) as stream:
+    with invocation.output(invocation.target) as stream:
         write_rows([map(inert, network.model.nodes)], stream)
         for chunk in chain([first], chunks):
             write_rows(zip(*(column.tolist() for column in chunk.values()), strict=True), stream)

@@ -177,8 +177,8 @@ def groups(
     for scope, names in zip(scopes, members, strict=True):
         group_of[leader[names[0]]].scopes.append(scope)
     for group in merged.values():
-        parents = listing([f"`{spell(name)}`" for name in group.discrete])
+        choosers = listing([f"`{spell(name)}`" for name in group.discrete])
         member = spell(group.equations[-1].name)
-        what = f"the Gaussian group of `{member}`, which depends on {parents},"
+        what = f"the Gaussian group of `{member}`, which depends on {choosers},"
         network.limits.require("components", math.prod(group.shape), what)
     return list(merged.values())

@@ -39,7 +39,7 @@ _FORMAT_OF = {
 _NOT_WRITTEN = (".pdf", ".png", ".svg", ".doc", ".docx", ".xls", ".xlsx", ".ods")
 
 
-class Session:
+class Invocation:
     def __init__(self, options: Namespace) -> None:
         self.options = options
         self.reporter = Reporter(Limits(**dict(options.limit)))
@@ -52,7 +52,7 @@ class Session:
         self._printed_json = False
         self._messages_shown = 0
 
-    def run(self, command: Callable[[Namespace, Session], int]) -> int:
+    def run(self, command: Callable[[Namespace, Invocation], int]) -> int:
         """The command's exit status. Whatever it reported is shown, however it ends."""
         status = BAD_INPUT
         here = whole_file(getattr(self.options, "file", "gbnc"))

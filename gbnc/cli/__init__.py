@@ -1,4 +1,4 @@
-"""The command line. Each command is a module with `run(options, invocation)`, imported when used."""
+"""The command line. A command is a module with `run(options, invocation)`, imported when used."""
 
 import io
 import os

@@ -13,7 +13,7 @@ from gbnc.runtime.inference import Evidence, Posterior, infer, posterior
 from gbnc.runtime.network import Changes, Conditional, Network
 from gbnc.runtime.sensitivity.terms import ROUNDING_NATS, Families, total_of
 
-_MOST_CANCELLED = 1e8
+_MOST_CANCELLED = 1e8  # how many times larger than their sum the terms may be
 
 
 class Focus(NamedTuple):
@@ -46,13 +46,18 @@ class Comparison:
         return frozenset(self._anchors if self._whole else self.network.ancestors(self._anchors))
 
     @cached_property
+    def _nothing_hidden(self) -> bool:
+        """Whether every relevant node is compared or known, so that the KL splits into terms."""
+        return self.relevant <= self._in_sight
+
+    @property
     def separable(self) -> bool:
         """Whether removals cost the sum of what each relevant child's removal costs alone."""
-        return not self.given and self.relevant <= self._in_sight
+        return not self.given and self._nothing_hidden
 
     def prepare(self, names: Iterable[str]) -> None:
         """Infer in one pass what comparing changes of these nodes would need."""
-        if self.relevant <= self._in_sight:
+        if self._nothing_hidden:
             self.families.fetch(self.families.scope(n) for n in names if n in self.relevant)
 
     def kl(self, changes: Changes) -> float:

@@ -39,14 +39,16 @@ def check(
     expectations: Sequence[Expectation], answer: Answer, network: Network, situation: Question
 ) -> list[Check]:
     """Quantities are read under the situation's findings and interventions."""
+    quantities = [e.subject for e in expectations if isinstance(e.subject, Quantity)]
+    asked = situation._replace(quantities=quantities).run(network) if quantities else None
     checks = []
     for expectation in expectations:
         subject, sd = expectation.subject, None
-        if isinstance(subject, Quantity):
-            asked = situation._replace(quantities=[subject]).run(network)
-            found, sd = asked.values, asked.sd_beside(subject)
-        else:
+        if isinstance(subject, Key):
             found = _values(answer, subject)
+        else:
+            assert asked is not None
+            found, sd = [asked.values[quantities.index(subject)]], asked.sd_beside(subject)
         failures = [value for value in found if not _holds(expectation, value, sd, network)]
         checks.append(Check(expectation.text, not failures, next(iter(failures or found), None)))
     return checks

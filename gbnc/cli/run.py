@@ -1,5 +1,6 @@
 """`gbnc run`"""
 
+import gc
 import sys
 import time
 from argparse import Namespace
@@ -75,6 +76,7 @@ def _watch(options: Namespace) -> int:
             Console().clear()
         invocation, started = Invocation(options), time.time_ns()
         invocation.run(_once)
+        gc.unfreeze()  # or every run's model would be held until the watching ends
         sys.stdout.flush()
         files = invocation.reporter.files_read
         print(f"\nWatching {options.file}; Ctrl-C ends it.", file=sys.stderr, flush=True)

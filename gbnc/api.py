@@ -30,18 +30,6 @@ if TYPE_CHECKING:
 
     from gbnc.runtime.analyses.many import Columns
 
-__all__ = [
-    "Diagnostic",
-    "Limits",
-    "Result",
-    "Results",
-    "Spec",
-    "SpecError",
-    "diff",
-    "load",
-    "loads",
-]
-
 _DEFAULT_LIMITS = Limits()
 _QUERY = whole_file("<query>")
 

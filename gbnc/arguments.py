@@ -35,8 +35,8 @@ def _plain_findings(symbols: Symbols, findings: Findings) -> list[InState | Read
         if name not in symbols.nodes:
             return None
         states = symbols.nodes[name]
-        if states is not None and isinstance(value, str) and value in states.names:
-            found.append(InState(name, states.names.index(value)))
+        if states is not None and isinstance(value, str) and value in states.positions:
+            found.append(InState(name, states.positions[value]))
         elif states is None and isinstance(value, float | int) and math.isfinite(value):
             found.append(Reading(name, float(value)))
         else:

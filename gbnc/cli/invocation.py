@@ -67,7 +67,7 @@ class Invocation:
             except RunError as error:
                 raise placed(error, here) from None
             except OSError as error:
-                if isinstance(error, BrokenPipeError) or error.errno != errno.ENOSPC:
+                if error.errno != errno.ENOSPC:
                     raise
                 silence_output()
                 self._printed_json = True
